@@ -1,0 +1,1 @@
+"""Recommendation models over arrays."""

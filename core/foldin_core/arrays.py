@@ -1,0 +1,11 @@
+"""Names for the array types that cross module boundaries."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Rows = NDArray[np.int32]
+Offsets = NDArray[np.int64]
+Seconds = NDArray[np.uint32]
+Mask = NDArray[np.bool_]

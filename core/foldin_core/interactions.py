@@ -1,0 +1,64 @@
+"""Feedback in row numbers: one aggregate for each user and item."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from foldin_core.arrays import Floats, Mask, Offsets, Rows, Seconds
+
+
+class History(NamedTuple):
+    """One user's feedback, each item once, in any order. All four arrays are contiguous."""
+
+    items: Rows
+    """Item rows. A model ignores rows that it was not trained on, -1 included."""
+    ratings: Floats
+    """NaN where the user did not rate the item."""
+    strengths: Floats
+    """The evidence from events; 0 where there were none."""
+    times: Seconds
+    """Unix seconds of the latest feedback; 0 where unknown."""
+
+
+@dataclass(frozen=True)
+class Interactions:
+    """Every user's `History`, end to end, with items ascending within a user. A user or item may have none."""
+
+    offsets: Offsets
+    items: Rows
+    ratings: Floats
+    strengths: Floats
+    times: Seconds
+    n_items: int
+
+    @classmethod
+    def from_rows(
+        cls, users: Rows, items: Rows, ratings: Floats, strengths: Floats, times: Seconds, shape: tuple[int, int]
+    ) -> "Interactions":
+        """Arrange distinct pairs, given in any order, for ``shape = (users, items)``."""
+        order = np.argsort(users.astype(np.int64) * shape[1] + items)
+        offsets = np.concatenate(([0], np.cumsum(np.bincount(users, minlength=shape[0]))))
+        return cls(offsets, items[order], ratings[order], strengths[order], times[order], shape[1])
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    @property
+    def n_users(self) -> int:
+        return len(self.offsets) - 1
+
+    def users(self) -> Rows:
+        """The user of each pair."""
+        return np.repeat(np.arange(self.n_users, dtype=np.int32), np.diff(self.offsets))
+
+    def history(self, user: int) -> History:
+        span = slice(self.offsets[user], self.offsets[user + 1])
+        return History(self.items[span], self.ratings[span], self.strengths[span], self.times[span])
+
+    def select(self, keep: Mask) -> "Interactions":
+        """The chosen pairs, with the same row numbers."""
+        offsets = np.concatenate(([0], np.cumsum(keep)))[self.offsets]
+        return Interactions(
+            offsets, self.items[keep], self.ratings[keep], self.strengths[keep], self.times[keep], self.n_items
+        )

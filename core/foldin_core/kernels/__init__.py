@@ -1,0 +1,20 @@
+"""The compiled inner loops.
+
+numba's cache does not notice an edit to a callee in another file: after changing a shared kernel, delete this
+folder's ``__pycache__``.
+"""
+
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+import numba
+
+_Function = TypeVar("_Function", bound=Callable[..., object])
+
+# Reordering sums lets loops vectorise. The flags that assume finite numbers stay off: NaN means "no rating".
+_FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile on first use, cache on disk and run without the GIL."""
+    return cast(_Function, numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function))

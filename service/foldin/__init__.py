@@ -1,0 +1,1 @@
+"""A REST recommendation service."""

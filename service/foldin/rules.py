@@ -1,0 +1,40 @@
+"""What counts as valid data, the same for requests and files."""
+
+from typing import Literal, NamedTuple
+
+Kind = Literal["ratings", "events", "items"]
+
+MAX_ID_LENGTH = 256
+CONTROL_CHARACTERS = r"\x00-\x1f\x7f-\x9f"
+"""The inside of a regular expression's character class. No id may hold one of these."""
+RESERVED_IDS = (".", "..")
+"""Clients and proxies resolve these path segments, so they could never be asked for."""
+
+MAX_TITLE_LENGTH = 2_000
+MAX_CATEGORIES = 100
+MAX_CATEGORY_LENGTH = 256
+MAX_METADATA_BYTES = 16_384
+MAX_METADATA_DEPTH = 16
+MAX_EVENT_VALUE = 1e15
+
+NO_TIME = -(2**62)
+"""Times are Unix microseconds. This one stands for "unknown", and so loses to every real one."""
+EARLIEST_TIME = -62_135_596_800_000_000
+"""The start of the year 1."""
+MILLISECONDS_FROM = 1e11
+"""A Unix time of this size or more is in milliseconds: as seconds it would lie past the year 5000."""
+NO_VALUE = 0.0
+"""An event's value is positive. This one stands for "none given"."""
+
+
+class Scale(NamedTuple):
+    """The lowest and highest rating allowed."""
+
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.low:g}..{self.high:g}"
+
+
+DEFAULT_SCALE = Scale(0, 5)
