@@ -1,0 +1,1 @@
+"""Side-by-side measurements of foldin and its peers."""
