@@ -1,0 +1,32 @@
+"""What a cell of untyped text looks like."""
+
+import re
+
+MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "nil", "\\n", "-", "(null)"})
+_NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
+_TIME = re.compile(r"\d{8,}(\.\d+)?$|\d{1,4}([-/.])\d\d?\2\d|.*\d:\d\d|.*[A-Za-z]{3}.*\b(19|20)\d\d$")
+_FORMULA_GUARD = re.compile(r"'+\s*[-=+@]")
+_TEXT_FORMULA = re.compile(r'="([^"]*)"')
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in MISSING
+
+
+def looks_numeric(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def looks_like_time(cell: str) -> bool:
+    return _TIME.match(cell[:60]) is not None
+
+
+def bare_text(cell: str) -> str:
+    """A cell without its padding, or the marks that make a spreadsheet keep it as text: ``'=x`` and ``="007"``."""
+    cell = cell.strip()
+    if cell.startswith(("'", "=")):
+        if _FORMULA_GUARD.match(cell):
+            return cell[1:]
+        if formula := _TEXT_FORMULA.fullmatch(cell):
+            return formula[1]
+    return cell

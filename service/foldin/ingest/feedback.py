@@ -1,0 +1,148 @@
+"""Checks ratings and events."""
+
+from collections.abc import Iterator
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldin.ingest import numbers, times
+from foldin.ingest.ids import read_ids, read_types, without_float_suffix
+from foldin.ingest.names import ID_FIELDS
+from foldin.ingest.report import LISTED_LINES
+from foldin.ingest.scratch import Progress, Reading, stage
+from foldin.ingest.sorting import ROW, Buckets, FeedbackBatch
+from foldin.ingest.table import Selection, Table
+from foldin.rules import EARLIEST_TIME, MAX_EVENT_VALUE, NO_TIME, NO_VALUE, Scale
+
+CHUNK_ROWS = 1_000_000
+Fault = tuple[str, str, NDArray[np.bool_]]
+"""A field, a cause, and the rows of a chunk that it applies to."""
+
+
+class Feedback:
+    """A file's good ratings or events, sorted and distinct."""
+
+    def __init__(self, table: Table, selection: Selection, reading: Reading, progress: Progress) -> None:
+        self._reading = reading
+        self._are_events = reading.kind == "events"
+        reading.db.execute(f"CREATE TABLE cells (line BIGINT, {', '.join(f'{field} VARCHAR' for field in selection)})")
+        table.load(selection, stage(progress, 0, 0.5))
+
+        self._words = {
+            field.removesuffix("_id"): read_ids(field, table.names[selection[field][0]], table, reading)
+            for field in ID_FIELDS
+        }
+        if "type" in selection:
+            self._words["type"] = read_types(reading)
+        self._time = times.time_column(reading, exact=table.exact) if "timestamp" in selection else None
+        self._number: numbers.NumberColumn | None = None
+        self.scale: Scale | None = None
+        if not self._are_events:
+            self._number = numbers.NumberColumn("rating")
+            self.scale = reading.options.scale or numbers.find_scale(self._number, reading)
+        elif "value" in selection:
+            self._number = numbers.value_column(reading)
+
+        self._buckets = Buckets(reading.folder, self._words["user"].row_counts)
+        used = self._check_rows(stage(progress, 0.6, 0.9))
+        reading.db.close()  # frees its memory
+        reading.report.accept(self._buckets.sort(stage(progress, 0.9, 1), are_events=self._are_events))
+
+        # An id that occurs only in bad rows is left out, and the others close ranks.
+        self._positions = {name: (np.cumsum(mask) - 1).astype(np.int32) for name, mask in used.items()}
+        kept = {name: list(compress(self._words.pop(name).values, mask)) for name, mask in used.items()}
+        self.user_ids = without_float_suffix("user_id", kept["user"], table, reading)
+        self.item_ids = without_float_suffix("item_id", kept["item"], table, reading)
+        self.event_types = kept.get("type", [(reading.options.event_type or "").lower()] if self._are_events else [])
+
+    def batches(self, size: int) -> Iterator[FeedbackBatch]:
+        for rows in self._buckets.read(size):
+            codes = {name: positions[rows[name]] for name, positions in self._positions.items()}
+            types = codes.get("type", rows["type"].copy()) if self._are_events else None
+            yield FeedbackBatch(codes["user"], codes["item"], rows["value"].copy(), rows["time"].copy(), types)
+
+    def _check_rows(self, progress: Progress) -> dict[str, NDArray[np.bool_]]:
+        """Send the good rows to the buckets and the bad to the report, and mark the ids and types in use."""
+        report, options = self._reading.report, self._reading.options
+        used = {name: np.zeros(len(words.values), dtype=bool) for name, words in self._words.items()}
+        (count,) = self._reading.one_row("SELECT coalesce(max(rowid) + 1, 0) FROM cells")
+        good_rows = future_rows = 0
+        for start in range(0, count, CHUNK_ROWS):
+            lines, rows = self._fetch(f"cells.rowid >= {start} AND cells.rowid < {start + CHUNK_ROWS}")
+            rows = rows.compress(self._skip_bad(lines, rows))
+            good_rows += len(rows)
+            future_rows += int(np.count_nonzero(rows["time"] > options.now))
+            rows["time"] = np.minimum(rows["time"], options.now)
+            if self._are_events:
+                rows["value"][rows["value"] == numbers.MISSING] = NO_VALUE
+            for name, mask in used.items():
+                mask[rows[name]] = True
+            self._buckets.add(rows)
+            progress((start + CHUNK_ROWS) / count)
+        report.settle(good_rows, strict=options.strict)
+        if future_rows:
+            report.notes.append(f"Times in the future ({future_rows:,}) count as the time of the import.")
+        return used
+
+    def _fetch(self, chunk: str) -> tuple[NDArray[np.int64], NDArray[np.void]]:
+        """A chunk's line numbers and rows, in the file's order."""
+        columns = {name: words.code_sql for name, words in self._words.items()}
+        if self._number:
+            columns["value"] = self._number.sql
+        if self._time:
+            columns["time"] = self._time.sql
+        found = self._reading.db.execute(
+            f"""SELECT line, {", ".join(f'{sql} AS "{name}"' for name, sql in columns.items())}
+            FROM cells {" ".join(words.join_sql for words in self._words.values())} WHERE {chunk}"""
+        ).fetchnumpy()
+        lines = np.asarray(found["line"], dtype=np.int64)
+        order = np.argsort(lines, kind="stable")
+        rows = np.zeros(len(lines), ROW)
+        rows["value"], rows["time"] = numbers.MISSING, NO_TIME
+        for name in columns:
+            rows[name] = np.ma.filled(found[name], rows[name][0])[order]
+        lines = lines[order]
+        for name, column in (("value", self._number), ("time", self._time)):
+            if column and np.ma.is_masked(found[name]):
+                self._parse_rest(chunk, column, lines, rows[name])
+        return lines, rows
+
+    def _parse_rest(
+        self, chunk: str, column: numbers.NumberColumn | times.TimeColumn, lines: NDArray[np.int64], out: NDArray[Any]
+    ) -> None:
+        """Read the cells that SQL left alone, each distinct spelling once."""
+        found = self._reading.db.execute(
+            f"SELECT line, {column.field} AS cell FROM cells WHERE {chunk} AND cell <> '' AND ({column.sql}) IS NULL"
+        ).fetchnumpy()
+        cells = found["cell"].tolist()
+        parsed = {cell: column.parse(cell) for cell in set(cells)}
+        out[np.searchsorted(lines, found["line"])] = np.fromiter(map(parsed.__getitem__, cells), out.dtype, len(cells))
+
+    def _skip_bad(self, lines: NDArray[np.int64], rows: NDArray[np.void]) -> NDArray[np.bool_]:
+        """Report each bad row under its first fault, and mark the good ones."""
+        good = np.ones(len(rows), dtype=bool)
+        for field, cause, applies in self._faults(rows):
+            if len(bad := lines[good & applies]):
+                (example,) = self._reading.one_row(f"SELECT {field} FROM cells WHERE line = {bad[0]}")
+                self._reading.report.skip(cause, bad[:LISTED_LINES].tolist(), example or "", len(bad))
+                good &= ~applies
+        return good
+
+    def _faults(self, rows: NDArray[np.void]) -> Iterator[Fault]:
+        for name, words in self._words.items():
+            for code, cause in enumerate(words.causes):
+                yield words.field, cause, rows[name] == ~code
+        values = rows["value"]
+        if self.scale:
+            yield "rating", "rating is missing", values == numbers.MISSING
+            yield "rating", "rating is not a number", np.isnan(values)
+            off_scale = (values < self.scale.low) | (values > self.scale.high)
+            yield "rating", f"rating is outside the scale {self.scale} (FOLDIN_RATING_SCALE)", off_scale
+        elif self._number:
+            yield "value", "value is not a number", np.isnan(values)
+            yield "value", "value is not positive", (values <= 0) & (values != numbers.MISSING)
+            yield "value", f"value is above {MAX_EVENT_VALUE:g}", values > MAX_EVENT_VALUE
+        if self._time:
+            yield "timestamp", "timestamp is not a time", (rows["time"] < EARLIEST_TIME) & (rows["time"] != NO_TIME)

@@ -1,0 +1,111 @@
+"""The names that people give to columns."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from foldin.rules import Kind
+
+FIELDS: dict[Kind, tuple[str, ...]] = {
+    "ratings": ("user_id", "item_id", "rating", "timestamp"),
+    "events": ("user_id", "item_id", "type", "value", "timestamp"),
+    "items": ("item_id", "title", "categories", "metadata", "hidden"),
+}
+ID_FIELDS = ("user_id", "item_id")
+
+_USERS = (
+    "user customer member visitor client reviewer rater reader listener viewer player buyer shopper subscriber "
+    "student learner person cust usr benutzer nutzer kunde kunden utilisateur usuario cliente utente "
+    "用户 用戶 客户 顾客 会员 ユーザー 사용자 пользователь"
+)
+_ITEMS = (
+    "item product movie film book artist song track album article video game anime show recipe business restaurant "
+    "place venue hotel course joke content post news listing app beer wine stock prod artikel produkt produit "
+    "producto produto prodotto pelicula livre libro buch 物品 商品 产品 电影 图书 书籍 歌曲 项目 アイテム 상품 товар"
+)
+
+
+def _keys(nouns: str) -> str:
+    forms = ("{}id", "id{}", "{}no", "{}nr", "{}number", "{}nummer", "{}code", "{}key", "{}uuid", "{}编号")
+    return " ".join(form.format(noun) for noun in nouns.split() for form in forms)
+
+
+def _each(nouns: str, *endings: str) -> str:
+    return " ".join(noun + ending for noun in nouns.split() for ending in endings)
+
+
+_OCCASIONS = "event rating review order invoice purchase transaction interaction visit view click watch play action"
+
+# For each field, groups of names from the surest down. Two columns in the best group present are ambiguous.
+_NAMES = {
+    "user_id": (
+        f"{_keys(_USERS)} uid",
+        f"{_USERS} users accountid profileid",
+        f"{_each(_USERS, 'name', 'email')} 用户名 email login authorid sessionid anonymousid",
+    ),
+    "item_id": (
+        f"{_keys(_ITEMS)} iid",
+        f"{_ITEMS} items sku isbn asin productsku",
+        "isbn13 isbn10 ean upc gtin imdbid tmdbid parentasin objectid",
+    ),
+    "rating": (
+        "rating ratings stars star score 评分 評分 打分 評価 평점 оценка bewertung calificacion avaliacao valutazione "
+        f"{_each(_ITEMS + ' user my your review star overall', 'rating', 'score')} ratingvalue",
+        "rate overall grade vote preference note nota sterne puntuacion voto 分数 星级",
+        "value like liked label",
+    ),
+    "timestamp": (
+        "timestamp unixtimestamp unixtime unixreviewtime timestampms epoch ts tstamp 时间戳 zeitstempel horodatage",
+        f"datetime ratedat occurredat {_each(_OCCASIONS, 'timestamp', 'datetime')}",
+        f"date day daterated {_each(_OCCASIONS, 'date')} 日期 日付 日時 datum fecha дата",
+        f"time when {_each(_OCCASIONS, 'time')} {_each(_OCCASIONS, 'edat', 'dat')} 时间 時間 评分时间 zeit время",
+        "updatedat updated modifiedat modified lastmodified",
+        "createdat created createdon createddate datecreated createtime dateadded",
+    ),
+    "type": (
+        "eventtype actiontype interactiontype behaviortype behaviourtype feedbacktype activitytype 行为类型 事件类型",
+        "event eventname action interaction behavior behaviour activity 行为 事件",
+        "type kind 类型",
+    ),
+    "value": (
+        "value eventvalue",
+        "quantity qty count plays playcount listencount listens 数量 次数 menge anzahl quantite cantidad",
+        "weight strength units views clicks hours playtime watchtime duration",
+        "amount",
+    ),
+    "title": (
+        f"title {_each(_ITEMS, 'title')} 标题 titel titre titulo titolo タイトル название",
+        f"name {_each(_ITEMS, 'name', '名', '名称')} primarytitle 名称 书名 片名 nom nombre nome",
+        "originaltitle headline label bezeichnung",
+        "description",
+    ),
+    "categories": (
+        "categories",
+        f"category genres genre {_each(_ITEMS, 'category', 'genres', 'genre')} categoryname "
+        "分类 类别 类型 kategorie kategorien categorie categoria categorias genero generos",
+        "tags 标签",
+    ),
+    "metadata": ("metadata",),
+    "hidden": ("hidden ishidden",),
+}
+# A last resort for the item: a catalogue's own key, or in feedback the item's name.
+_LAST_ITEM_NAMES = {True: "id code key 编号", False: f"title {_each(_ITEMS, 'title', 'name')}"}
+
+
+def plain(name: str) -> str:
+    """A name without its case, accents, punctuation or a unit in brackets: ``Rating (1-5)`` is ``rating``."""
+    name = re.sub(r"(?<=\w)\s*[(\[][^()\[\]]*[)\]]\s*$", "", name[:200])
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))
+
+
+@lru_cache
+def usual_names(kind: Kind) -> dict[str, tuple[str, int]]:
+    """Plain name to the field that it stands for and its rank, 0 being the surest."""
+    groups = {field: _NAMES[field] for field in FIELDS[kind]}
+    groups["item_id"] += (_LAST_ITEM_NAMES[kind == "items"],)
+    return {
+        name if name.isascii() else plain(name): (field, rank)
+        for field, ranked in groups.items()
+        for rank, group in enumerate(ranked)
+        for name in group.split()
+    }

@@ -1,0 +1,48 @@
+"""What a caller can say about a file."""
+
+import time
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from foldin.errors import FoldinError
+from foldin.rules import Scale
+
+DateOrder = Literal["dmy", "mdy"]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read a file. Whatever is left out is told from the content."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """Field to header name or position from 1. An empty string leaves the field out."""
+    event_type: str | None = None
+    """The type of the events that have none of their own."""
+    encoding: str | None = None
+    strict: bool = False
+    """Refuse the file if any row is bad."""
+    scale: Scale | None = None
+    """Without one, the smallest usual scale that holds 99% of the ratings."""
+    event_types: Collection[str] = ()
+    """The known types, in lower case."""
+    date_order: DateOrder | None = None
+    max_bytes: int = 20 * 10**9
+    """The limit on the decompressed size."""
+    now: int = field(default_factory=lambda: time.time_ns() // 1000)
+    """Unix microseconds. Later times count as this one."""
+
+
+def parse_columns(text: str) -> dict[str, str]:
+    """Turn ``user_id=CustomerID,item_id=2`` into a mapping."""
+    columns: dict[str, str] = {}
+    for pair in filter(str.strip, text.split(",")):
+        name, equals, column = (part.strip() for part in pair.partition("="))
+        if not name or not equals or name in columns:
+            raise FoldinError(
+                "invalid_request",
+                f"Cannot use {pair!r} in --columns (?columns=). Name each field once, with a header name or a "
+                "position from 1, as in user_id=CustomerID,item_id=2.",
+            )
+        columns[name] = column
+    return columns

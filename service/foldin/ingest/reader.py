@@ -1,0 +1,79 @@
+"""Checks a whole file, then hands out its clean rows."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from foldin.errors import FoldinError
+from foldin.ingest.columns import select_columns
+from foldin.ingest.feedback import Feedback
+from foldin.ingest.formats import open_table
+from foldin.ingest.items import Items
+from foldin.ingest.options import ReadOptions
+from foldin.ingest.report import FileReport
+from foldin.ingest.scratch import Progress, Reading, stage, start_reading
+from foldin.ingest.sorting import FeedbackBatch
+from foldin.rules import Kind, Scale
+
+
+@dataclass(frozen=True)
+class CheckedFile:
+    """The good rows of a file, without duplicates. They can be gone through more than once."""
+
+    report: FileReport
+    item_ids: list[str]
+    user_ids: list[str] = field(default_factory=list)
+    event_types: list[str] = field(default_factory=list)
+    scale: Scale | None = None
+    """The scale that the ratings were held to."""
+    batches: Callable[[int], Iterator[FeedbackBatch]] = lambda size: iter(())
+    """Ratings or events, at most ``size`` at a time, sorted by user and item position."""
+    items: Callable[[int], Iterator[list[dict[str, Any]]]] = lambda size: iter(())
+    """Item records, at most ``size`` at a time, each with only the fields that the file gives."""
+
+
+@contextmanager
+def read_file(
+    path: Path,
+    kind: Kind,
+    options: ReadOptions,
+    *,
+    work_dir: Path,
+    name: str | None = None,
+    progress: Progress | None = None,
+) -> Iterator[CheckedFile]:
+    """Check every row of a file, or raise ``FoldinError`` to refuse it, with ``name`` before the reason.
+
+    ``progress`` gets the share done, from 0 to 1. Temporary files live under ``work_dir`` until the block ends.
+    """
+    with start_reading(kind, options, work_dir) as reading:
+        try:
+            checked = _check(path, reading, progress or (lambda _: None))
+        except FoldinError as error:
+            if name:
+                raise FoldinError(error.code, f"{name}: {error.detail}") from error
+            raise
+        yield checked
+
+
+def _check(path: Path, reading: Reading, progress: Progress) -> CheckedFile:
+    try:
+        table = open_table(path, reading, stage(progress, 0, 0.1))
+        selection = select_columns(table, reading)
+        if reading.kind == "items":
+            items = Items(table, selection, reading, stage(progress, 0.1, 0.95))
+            checked = CheckedFile(reading.report, items.item_ids, items=items.batches)
+        else:
+            rows = Feedback(table, selection, reading, stage(progress, 0.1, 1))
+            checked = CheckedFile(
+                reading.report, rows.item_ids, rows.user_ids, rows.event_types, rows.scale, rows.batches
+            )
+    except duckdb.OutOfMemoryException as error:
+        detail = "Checking the file needs more memory or temporary space than an import may use. Split the file."
+        raise FoldinError("too_large", detail) from error
+    progress(1)
+    return checked

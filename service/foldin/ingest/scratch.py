@@ -1,0 +1,71 @@
+"""The working space of one reading."""
+
+import glob
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import duckdb
+import numpy as np
+
+from foldin.ingest.options import ReadOptions
+from foldin.ingest.report import FileReport
+from foldin.rules import Kind
+
+Progress = Callable[[float], None]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One file being read: what was asked, the report so far, and a temporary folder and DuckDB database."""
+
+    kind: Kind
+    options: ReadOptions
+    report: FileReport
+    folder: Path
+    db: duckdb.DuckDBPyConnection
+
+    def one_row(self, query: str, *parameters: object) -> tuple[Any, ...]:
+        return self.db.execute(query, parameters).fetchall()[0]
+
+    def append(self, table: str, columns: Sequence[Any]) -> None:
+        """Add rows to a table, given as one array or list of strings per column."""
+        arrays = {
+            f"c{position}": column if isinstance(column, np.ndarray) else np.array(column, dtype=object)
+            for position, column in enumerate(columns)
+        }
+        self.db.register("new_rows", arrays).execute(f"INSERT INTO {table} FROM new_rows").unregister("new_rows")
+
+
+@contextmanager
+def start_reading(kind: Kind, options: ReadOptions, work_dir: Path) -> Iterator[Reading]:
+    work_dir.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix="import-", dir=work_dir.absolute()) as folder:
+        config: Mapping[str, Any] = {
+            "threads": 1,  # a server may be running on the other cores
+            "memory_limit": "320MB",
+            "temp_directory": f"{folder}/spill",
+            "max_temp_directory_size": f"{max(4 * options.max_bytes, 2**30)}B",
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+        }
+        with duckdb.connect(config=dict(config)) as db:
+            db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+            yield Reading(kind, options, FileReport(), Path(folder), db)
+
+
+def sql_text(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def sql_path(path: Path) -> str:
+    """DuckDB takes every path for a pattern."""
+    return sql_text(glob.escape(str(path)))
+
+
+def stage(progress: Progress, start: float, end: float) -> Progress:
+    """Report one stage's progress as a part of the whole."""
+    return lambda done: progress(start + (end - start) * min(done, 1.0))

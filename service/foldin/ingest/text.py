@@ -1,0 +1,75 @@
+"""A file as blocks of text with LF line ends."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from pathlib import Path
+
+import charset_normalizer
+
+from foldin.ingest.limits import MAX_LINE_CHARACTERS, line_too_long
+from foldin.ingest.report import invalid
+from foldin.ingest.scratch import Progress
+
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb18030"]
+SAMPLE_BYTES = 2**16
+NAME_THE_ENCODING = "Name its encoding with --encoding (?encoding=), such as utf-8, cp1252 or shift_jis."
+
+
+class TextFile:
+    def __init__(self, path: Path, encoding: str | None) -> None:
+        self._path = path
+        try:
+            self.encoding = codecs.lookup(encoding or _encoding_of(path)).name
+            self.head = next(self.blocks(lambda _: None), "")
+        except (LookupError, ValueError) as error:
+            raise invalid(f"{encoding!r} is not a known text encoding. {NAME_THE_ENCODING}") from error
+        if self.head.count("\0") > len(self.head) // 20:
+            raise invalid(f"The file is not {self.encoding} text. {NAME_THE_ENCODING}")
+
+    def blocks(self, progress: Progress) -> Iterator[str]:
+        """The text in pieces no longer than a line may be."""
+        size = self._path.stat().st_size
+        with self._path.open("rb") as raw, io.TextIOWrapper(raw, self.encoding) as file:
+            try:
+                while block := file.read(MAX_LINE_CHARACTERS):
+                    # Files that were joined end to end have a byte-order mark at the start of each part.
+                    yield block.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+                    progress(raw.tell() / size)
+            except UnicodeError as error:
+                raise invalid(
+                    f"The file is not {self.encoding} text throughout ({error}). {NAME_THE_ENCODING}"
+                ) from error
+
+    def line_blocks(self, progress: Progress) -> Iterator[tuple[int, str]]:
+        """Runs of whole lines, each ending in LF, with the number of the first."""
+        line, rest = 1, ""
+        for block in self.blocks(progress):
+            first_end = block.find("\n")
+            if len(rest) + (first_end if first_end >= 0 else len(block)) > MAX_LINE_CHARACTERS:
+                raise line_too_long(line)
+            lines, end, rest = (rest + block).rpartition("\n")
+            if end:
+                yield line, lines + end
+                line += lines.count("\n") + 1
+        if rest := rest.rstrip("\x1a\0"):  # DOS's end-of-file mark
+            yield line, rest + "\n"
+
+
+def _encoding_of(path: Path) -> str:
+    match = charset_normalizer.from_bytes(_telling_bytes(path), cp_isolation=ENCODINGS, threshold=1).best()
+    if match is None:
+        raise invalid(f"The file is not text in UTF-8, UTF-16, Windows-1252 or GB18030. {NAME_THE_ENCODING}")
+    return match.encoding
+
+
+def _telling_bytes(path: Path) -> bytes:
+    """The lines that tell one encoding from another: the first accent may come after a million plain rows."""
+    sample = b""
+    with path.open("rb") as file:
+        if b"\0" in file.peek()[:200]:  # UTF-16, which cannot be cut at a byte that looks like a line end
+            return file.read(SAMPLE_BYTES)
+        while len(sample) < SAMPLE_BYTES and (block := file.read(SAMPLE_BYTES) + file.readline(2**24)):
+            if not block.isascii():
+                sample += b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
+    return sample
