@@ -1,0 +1,78 @@
+"""What a user chose to rate says something about them, and who chose an item says something about it.
+
+A row's prior mean is ``centre + Σ_j s_j·effect_j / √(Σ_j s_j²)`` over its choices ``j``. The salience ``s`` is higher
+for rarer choices. The effects are a ridge regression of the rows on their choices.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from foldin_core.arrays import Doubles, Floats
+from foldin_core.kernels import choices as kernels
+from foldin_core.kernels.lanes import new_table
+from foldin_core.rating_sides import Side
+from foldin_core.sparse_rows import SparseRows
+
+_WV = 0.25
+
+
+class Evidence(NamedTuple):
+    """By column: the sums of squares of the effects and of the rows around their means, and how many of each the data
+    determine."""
+
+    effect_squares: Doubles
+    effects_determined: Doubles
+    row_squares: Doubles
+    rows_determined: Doubles
+
+
+class ChoicePrior:
+    """Learns the prior means of ``side``. ``choices`` has a row for each of its rows, ``choosers`` is the transpose."""
+
+    def __init__(self, side: Side, other: Side, choices: SparseRows, choosers: SparseRows, rarity: float) -> None:
+        self._side, self._other = side, other
+        self._choices, self._choosers = choices[:2], choosers[:2]
+        self.saliences: Floats = np.maximum(choosers.counts(), 1) ** np.float32(-rarity)
+        self.saliences /= np.average(self.saliences, weights=choosers.counts())
+        self._scales = np.maximum(choices.sums_of(self.saliences**2), 1e-12) ** np.float32(-0.5)
+        self._exposures = self.saliences**2 * choosers.sums_of(self._scales**2)
+        self.effects, self._directions = (new_table(len(other), side.width) for _ in range(2))
+        self._scratch = new_table(len(side), side.width)
+        self._explained = np.zeros(len(side.free))
+
+    def step(self, ridge: Floats, *, point: bool = False) -> Evidence:
+        """One exact line search along the gradient of the effects, and of the centre, for each column.
+
+        The step allows for each row following its mean as far as its own ratings let it. Holding the rows still
+        instead would take many times the sweeps, because a row with few ratings barely pulls on its mean.
+        """
+        side, other = self._side, self._other
+        state = (side.vectors, side.variances, side.means, side.precision, side.precision_per_rating, side.counts)
+        pull, stiffness = side.add_up(kernels.measure_pulls, 2, state, self._scales, self._scratch)
+        stiffness = np.maximum(stiffness, 0)
+        # What the effects already explain of a row is no evidence for any one of them.
+        typical = stiffness * (1 - self._explained) / np.count_nonzero(side.counts)
+        slope, effect_squares, determined = other.add_up(
+            kernels.find_directions,
+            3,
+            *(self._choosers, self._scratch, self.effects, self.saliences, self._exposures),
+            *(ridge, typical.astype(np.float32), self._directions),
+        )
+        cross, bend = side.add_up(
+            kernels.project_directions, 2, state, self._choices, self._scales, self._directions, self._scratch
+        )
+        give = side.free * (not point) / (stiffness + side.precision)
+        length = side.free * (slope - cross * pull * give) / (bend + ridge * slope - cross**2 * give + 1e-30)
+        drift = (pull - cross * length) * give
+        length, drift = length.astype(np.float32), drift.astype(np.float32)
+        rows_determined = typical * np.count_nonzero(side.counts) / side.precision
+        unsure = (determined / (rows_determined + 1e-9)).astype(np.float32)
+        (row_squares,) = side.add_up(
+            kernels.move_means, 1, state, self._scratch, length, drift, unsure, np.float32(0 if point else _WV)
+        )
+        other.run(kernels.move_effects, self.effects, self.saliences, self._directions, length)
+        side.centre += drift
+
+        self._explained = determined / (determined + rows_determined + 1e-9)
+        return Evidence(effect_squares, determined, row_squares, stiffness / side.precision * (1 - self._explained))

@@ -1,0 +1,140 @@
+"""The three passes of one step of `foldin_core.choice_prior`. Each returns its block's sums, by column."""
+
+import numpy as np
+
+from foldin_core.arrays import Floats, Offsets, Rows
+from foldin_core.kernels import kernel
+from foldin_core.kernels.lanes import Width, load, store, zero
+
+
+@kernel
+def measure_pulls(
+    start: int,
+    stop: int,
+    width: Width,
+    sums: Floats,
+    side: tuple[Floats, Floats, Floats, Floats, Floats, Floats],
+    scales: Floats,
+    pulls: Floats,
+) -> None:
+    """Set ``pulls`` to how hard each row pulls on its mean, scaled. Sums: the pull, and the mean's stiffness."""
+    vectors, variances, means, constant, per_rating, counts = side
+    pull_sum = stiffness_sum = zero(width)
+    for row in range(start, stop):
+        precision = load(constant, 0, width) + load(per_rating, 0, width) * counts[row]
+        pull = precision * (load(vectors, row, width) - load(means, row, width))
+        store(pulls, row, scales[row] * pull)
+        pull_sum += pull
+        stiffness_sum += precision * (1 - precision * load(variances, row, width))
+    store(sums, 0, pull_sum)
+    store(sums, 1, stiffness_sum)
+
+
+@kernel
+def find_directions(
+    start: int,
+    stop: int,
+    width: Width,
+    sums: Floats,
+    choosers: tuple[Offsets, Rows],
+    pulls: Floats,
+    effects: Floats,
+    saliences: Floats,
+    exposures: Floats,
+    ridge: Floats,
+    stiffness: Floats,
+    directions: Floats,
+) -> None:
+    """Set ``directions`` to the gradient of each effect, times its salience.
+
+    Sums: the squared gradient, the squared effects, and how many effects the data determine.
+    """
+    offsets, columns = choosers
+    gradient_sum = effect_sum = determined = zero(width)
+    for row in range(start, stop):
+        pull = zero(width)
+        for n in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            pull += load(pulls, columns[n], width)
+        effect = load(effects, row, width)
+        gradient = saliences[row] * pull - load(ridge, 0, width) * effect
+        store(directions, row, saliences[row] * gradient)
+        evidence = exposures[row] * load(stiffness, 0, width)
+        gradient_sum += gradient * gradient
+        effect_sum += effect * effect
+        determined += evidence / (evidence + load(ridge, 0, width))
+    store(sums, 0, gradient_sum)
+    store(sums, 1, effect_sum)
+    store(sums, 2, determined)
+
+
+@kernel
+def project_directions(
+    start: int,
+    stop: int,
+    width: Width,
+    sums: Floats,
+    side: tuple[Floats, Floats, Floats, Floats, Floats, Floats],
+    choices: tuple[Offsets, Rows],
+    scales: Floats,
+    directions: Floats,
+    shifts: Floats,
+) -> None:
+    """Set ``shifts`` to how far a unit step moves each row's mean. Sums: stiffness times that, and times its square."""
+    offsets, columns = choices
+    _, variances, _, constant, per_rating, counts = side
+    linear = quadratic = zero(width)
+    for row in range(start, stop):
+        shift = zero(width)
+        for n in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            shift += load(directions, columns[n], width)
+        shift *= scales[row]
+        store(shifts, row, shift)
+        precision = load(constant, 0, width) + load(per_rating, 0, width) * counts[row]
+        force = precision * (1 - precision * load(variances, row, width)) * shift
+        linear += force
+        quadratic += force * shift
+    store(sums, 0, linear)
+    store(sums, 1, quadratic)
+
+
+@kernel
+def move_means(
+    start: int,
+    stop: int,
+    width: Width,
+    sums: Floats,
+    side: tuple[Floats, Floats, Floats, Floats, Floats, Floats],
+    shifts: Floats,
+    length: Floats,
+    drift: Floats,
+    unsure: Floats,
+    share: np.float32,
+) -> None:
+    """Move each mean by ``drift + length · shift``, and each row as far as its own ratings let it follow.
+
+    Sums: the squared distance of the rows from their means.
+    """
+    vectors, variances, means, constant, per_rating, counts = side
+    distance = zero(width)
+    for row in range(start, stop):
+        move = load(drift, 0, width) + load(length, 0, width) * load(shifts, row, width)
+        precision = load(constant, 0, width) + load(per_rating, 0, width) * counts[row]
+        variance = load(variances, row, width)
+        follows = precision * variance
+        x = load(vectors, row, width) + follows * move
+        inherited = load(unsure, 0, width) / (1 + (1 - follows) * load(unsure, 0, width))
+        store(variances, row, variance + share * follows * inherited * variance)
+        m = load(means, row, width) + move
+        store(vectors, row, x)
+        store(means, row, m)
+        distance += (x - m) * (x - m)
+    store(sums, 0, distance)
+
+
+@kernel
+def move_effects(
+    start: int, stop: int, width: Width, effects: Floats, saliences: Floats, directions: Floats, length: Floats
+) -> None:
+    for row in range(start, stop):
+        step = load(length, 0, width) * load(directions, row, width) / saliences[row]
+        store(effects, row, load(effects, row, width) + step)

@@ -1,0 +1,36 @@
+"""Rearranging sparse rows."""
+
+from foldin_core.arrays import Floats, Offsets, Rows
+from foldin_core.kernels import kernel
+
+
+@kernel
+def transpose(offsets: Offsets, columns: Rows, values: Floats, cursors: Offsets, rows: Rows, moved: Floats) -> None:
+    """Fill ``rows`` and ``moved`` column by column. ``cursors`` starts at each column's offset and is used up."""
+    for row in range(len(offsets) - 1):
+        for n in range(offsets[row], offsets[row + 1]):
+            place = cursors[columns[n]]
+            cursors[columns[n]] = place + 1
+            rows[place] = row
+            moved[place] = values[n]
+
+
+@kernel
+def sum_columns(offsets: Offsets, columns: Rows, amounts: Floats, sums: Floats) -> None:
+    for row in range(len(sums)):
+        total = 0.0
+        for n in range(offsets[row], offsets[row + 1]):
+            total += amounts[columns[n]]
+        sums[row] = total
+
+
+@kernel
+def first_at_least(columns: Rows, start: int, stop: int, wanted: int) -> int:
+    """Binary search in the ascending ``columns[start:stop]``."""
+    while start < stop:
+        middle = (start + stop) // 2
+        if columns[middle] < wanted:
+            start = middle + 1
+        else:
+            stop = middle
+    return start

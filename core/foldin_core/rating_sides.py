@@ -1,0 +1,93 @@
+"""The users and the items of a rating model in training, which every trainer shares."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from typing import Any, TypeVar
+
+import numpy as np
+
+from foldin_core.arrays import Doubles, Floats
+from foldin_core.kernels.lanes import Width, new_table, width_for
+from foldin_core.kernels.rating_steps import solve_rows
+from foldin_core.rating_model import FIRST_FACTOR
+from foldin_core.sparse_rows import SparseRows
+from foldin_core.threads import row_blocks
+
+_Task = TypeVar("_Task")
+_Result = TypeVar("_Result")
+
+# Handing a block to a thread costs about as much as a few thousand ratings.
+_RATINGS_PER_BLOCK = 100_000
+_MOST_BLOCKS = 64
+
+
+def run_tasks(pool: Executor, work: Callable[[_Task], _Result], tasks: list[_Task]) -> list[_Result]:
+    """The results in order. A lone task is not worth a thread."""
+    return list(pool.map(work, tasks)) if len(tasks) > 1 else [work(task) for task in tasks]
+
+
+class Side:
+    """The users or the items: a vector for each, and the prior that it is drawn towards.
+
+    Tables are padded to the kernels' width. Padding, like the constant 1 opposite the other side's bias, is a column
+    that is not `free`.
+    """
+
+    def __init__(self, ratings: SparseRows, factors: int, bias: int, pool: Executor) -> None:
+        self.ratings = ratings
+        self.counts = ratings.counts()
+        self.bias = bias
+        self.columns = FIRST_FACTOR + factors
+        self.width: Width = width_for(self.columns)
+        self.vectors, self.variances, self.means = (new_table(len(self.counts), self.width) for _ in range(3))
+        self.weights = np.ones(len(self.counts), np.float32)
+        self.prior = new_table(4, self.width)
+        self.centre, self.precision, self.precision_per_rating, self.free = self.prior
+        self.centre[1 - bias] = 1
+        self.precision[:] = 1
+        self.free[bias] = self.free[FIRST_FACTOR : self.columns] = 1
+        self._pool = pool
+        pairs_of_blocks = len(ratings.columns) // (2 * _RATINGS_PER_BLOCK)
+        self._blocks = row_blocks(ratings.offsets, min(max(2 * pairs_of_blocks, 1), _MOST_BLOCKS))
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def start(self, rng: np.random.Generator, deviation: float | Floats) -> None:
+        """Put each row at the centre, with rated rows' factors scattered around it."""
+        self.means[:] = self.centre
+        if np.any(deviation):
+            rng.random(out=self.vectors, dtype=np.float32)
+            self.vectors -= 0.5
+            self.vectors *= self.free * deviation * np.float32(12**0.5)
+            self.vectors[:, self.bias] = self.vectors[self.counts == 0] = 0
+        self.vectors += self.centre
+
+    def run(self, step: Callable[..., None], *arguments: Any) -> None:
+        """Call a kernel on every block of rows."""
+        run_tasks(self._pool, lambda block: step(*block, self.width, *arguments), self._blocks)
+
+    def add_up(self, step: Callable[..., None], count: int, *arguments: Any) -> Doubles:
+        """Call a kernel that fills ``count`` rows of sums on every block, and add the blocks up in a fixed order."""
+
+        def sums_of(block: tuple[int, int]) -> Floats:
+            sums = np.empty((count, len(self.free)), np.float32)
+            step(*block, self.width, sums, *arguments)
+            return sums
+
+        return np.asarray(np.sum(run_tasks(self._pool, sums_of, self._blocks), axis=0, dtype=np.float64))
+
+    def solve(self, other: "Side", *, steps: int, doubt: float = 0) -> Floats:
+        """Fit the rows to their ratings. Returns each row's squared error, and what the variances add to it."""
+        misfit = np.empty((2, len(self)), np.float32)
+        self.run(
+            solve_rows,
+            self.ratings[:],
+            (self.vectors, self.variances, self.weights),
+            (other.vectors, other.variances, other.weights),
+            (self.means, self.precision, self.precision_per_rating, self.free),
+            np.float32(doubt),
+            steps,
+            misfit,
+        )
+        return misfit

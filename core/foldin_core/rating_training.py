@@ -1,0 +1,97 @@
+"""From interactions to a `RatingModel`."""
+
+from concurrent.futures import Executor
+
+import numpy as np
+
+from foldin_core.arrays import Floats
+from foldin_core.bayes import Bayes
+from foldin_core.errors import TrainingError
+from foldin_core.interactions import Interactions
+from foldin_core.least_squares import Als, Sgd, SvdPlusPlus
+from foldin_core.rating_model import ITEM_BIAS, USER_BIAS, RatingModel
+from foldin_core.rating_sides import Side
+from foldin_core.rating_trainer import Trainer
+from foldin_core.settings import Progress, TrainingSettings
+from foldin_core.sparse_rows import SparseRows
+
+# In deviations of the ratings. Predicting the mean scores 1.
+_DIVERGED_RMSE = 3.0
+
+
+def train_rating_model(
+    interactions: Interactions, settings: TrainingSettings, pool: Executor, progress: Progress
+) -> tuple[RatingModel, list[float]]:
+    """The model and its loss curve, which is the RMSE on the training ratings in each epoch."""
+    settings = settings.resolved()
+    assert settings.factors and settings.epochs
+    by_user = SparseRows.of_ratings(interactions)
+    ratings = by_user.values
+    if not len(ratings):
+        raise TrainingError("There are no ratings to train a rating model on.")
+    low, high, mean = float(ratings.min()), float(ratings.max()), float(ratings.mean(dtype=np.float64))
+    deviation = float(ratings.std(dtype=np.float64)) if low < high else 1.0
+    offset = mean if settings.biases else 0.0
+    by_user = by_user._replace(values=(ratings - np.float32(offset)) / np.float32(deviation))
+    users = Side(by_user, settings.factors, USER_BIAS, pool)
+    items = Side(by_user.transposed(interactions.n_items), settings.factors, ITEM_BIAS, pool)
+    trainer = _trainer(users, items, interactions, settings, mean / deviation, pool)
+
+    curve: list[float] = []
+    for epoch in range(1, settings.epochs + 1):
+        with np.errstate(all="ignore"):
+            rmse = float(np.sqrt(trainer.epoch() / len(ratings)))
+        if not (rmse < _DIVERGED_RMSE and np.abs(items.vectors.sum()) < np.inf):
+            remedy = f"; lower learning_rate from {settings.learning_rate:g}" if settings.learning_rate else ""
+            raise TrainingError(f"Training diverged in epoch {epoch}: the error grew instead of falling{remedy}.")
+        curve.append(rmse * deviation)
+        progress(epoch / settings.epochs)
+    noise_precision = trainer.finish()
+    _widen_item_prior(items)
+
+    def unpadded(table: Floats) -> Floats:
+        return np.ascontiguousarray(table[:, : users.columns])
+
+    choices = trainer.user_choices
+    model = RatingModel(
+        low=low,
+        high=high,
+        mean=mean,
+        deviation=deviation,
+        offset=offset,
+        noise_precision=noise_precision,
+        doubt=trainer.doubt,
+        events_are_choices=isinstance(trainer, SvdPlusPlus),
+        item_vectors=unpadded(items.vectors),
+        item_variances=unpadded(items.variances),
+        item_counts=items.counts,
+        choice_effects=unpadded(choices.effects if choices else items.vectors[:0].copy()),
+        choice_saliences=choices.saliences if choices else np.empty(0, np.float32),
+        user_prior=unpadded(users.prior),
+        item_prior=unpadded(items.prior),
+    )
+    return model, curve
+
+
+def _trainer(
+    users: Side, items: Side, interactions: Interactions, settings: TrainingSettings, level: float, pool: Executor
+) -> Trainer:
+    rng = np.random.default_rng(settings.seed)
+    if settings.regularization is None:
+        return Bayes(users, items, rng)
+    common = (users, items, rng, settings.regularization, None if settings.biases else level)
+    if settings.learning_rate is None:
+        return Als(*common)
+    if settings.algorithm == "sgd":
+        return Sgd(*common, settings.learning_rate, pool)
+    touched = SparseRows(interactions.offsets, interactions.items, interactions.ratings)
+    return SvdPlusPlus(*common, settings.learning_rate, pool).learn_from(touched, touched.transposed(len(items)))
+
+
+def _widen_item_prior(items: Side) -> None:
+    """A new item's prior cannot use who chose it, so it takes in the spread of the trained items' prior means."""
+    rated = items.counts > 0
+    shifts = items.means - items.centre
+    spread = np.einsum("ij,ij->j", shifts, shifts) / np.count_nonzero(rated)
+    items.precision[:] = 1 / (1 / items.precision + spread)
+    items.variances[~rated] = items.free / items.precision

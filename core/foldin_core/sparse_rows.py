@@ -1,0 +1,39 @@
+"""Ratings by user or by item."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from foldin_core.arrays import Floats, Offsets, Rows
+from foldin_core.interactions import Interactions
+from foldin_core.kernels.sparse import sum_columns, transpose
+
+
+class SparseRows(NamedTuple):
+    """Row ``r`` holds ``columns[offsets[r]:offsets[r + 1]]``, ascending, and their values."""
+
+    offsets: Offsets
+    columns: Rows
+    values: Floats
+
+    @classmethod
+    def of_ratings(cls, interactions: Interactions) -> "SparseRows":
+        """Each user's rated items."""
+        unrated = np.isnan(interactions.ratings)
+        rated = interactions.select(~unrated) if unrated.any() else interactions
+        return cls(rated.offsets, rated.items, rated.ratings)
+
+    def counts(self) -> Floats:
+        return np.diff(self.offsets).astype(np.float32)
+
+    def sums_of(self, amounts: Floats) -> Floats:
+        """For each row, the sum of ``amounts`` over its columns."""
+        sums = np.empty(len(self.offsets) - 1, np.float32)
+        sum_columns(self.offsets, self.columns, amounts, sums)
+        return sums
+
+    def transposed(self, n_columns: int) -> "SparseRows":
+        offsets = np.concatenate(([0], np.cumsum(np.bincount(self.columns, minlength=n_columns))))
+        result = SparseRows(offsets, np.empty_like(self.columns), np.empty_like(self.values))
+        transpose(*self, offsets.copy(), result.columns, result.values)
+        return result
