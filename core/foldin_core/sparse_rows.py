@@ -4,9 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldin_core.arrays import Floats, Offsets, Rows
+from foldin_core.arrays import Doubles, Floats, Offsets, Rows
 from foldin_core.interactions import Interactions
 from foldin_core.kernels.sparse import sum_columns, transpose
+
+
+def spans(starts: Offsets | Rows, lengths: Offsets | Rows) -> Offsets:
+    """``range(start, start + length)`` for each pair, end to end."""
+    return np.asarray(np.arange(lengths.sum()) + np.repeat(starts - np.cumsum(lengths) + lengths, lengths))
 
 
 class SparseRows(NamedTuple):
@@ -25,6 +30,16 @@ class SparseRows(NamedTuple):
 
     def counts(self) -> Floats:
         return np.diff(self.offsets).astype(np.float32)
+
+    def totals(self) -> Doubles:
+        """The sum of each row's values."""
+        return np.diff(np.concatenate(([0], np.cumsum(self.values, dtype=np.float64)))[self.offsets])
+
+    def take(self, rows: Rows | Offsets, most: int = 2**31) -> "SparseRows":
+        """The given rows, each cut to its first ``most`` entries."""
+        counts = (self.offsets[rows + 1] - self.offsets[rows]).clip(max=most)
+        places = spans(self.offsets[rows], counts)
+        return SparseRows(np.concatenate(([0], np.cumsum(counts))), self.columns[places], self.values[places])
 
     def sums_of(self, amounts: Floats) -> Floats:
         """For each row, the sum of ``amounts`` over its columns."""
