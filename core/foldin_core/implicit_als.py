@@ -1,0 +1,101 @@
+"""Implicit ALS: factors whose dot product is near 1 for the pairs that exist and near 0 for all others.
+
+The loss is ``Σ_pairs w (p·q - 1)² + unobserved·Σ_all (p·q)² + Σ_rows ridge·√(count + 1)·‖row‖²``.
+"""
+
+from concurrent.futures import Executor
+
+import numpy as np
+
+from foldin_core.arrays import Doubles, Floats
+from foldin_core.kernels.implicit import improve_rows
+from foldin_core.reach import Factors, ridge_for
+from foldin_core.settings import Progress
+from foldin_core.sparse_rows import SparseRows
+from foldin_core.threads import for_row_blocks
+
+FACTORS = 128
+SWEEPS = 5
+_STEPS = 2
+
+
+def fit_factors(
+    by_user: SparseRows,
+    by_item: SparseRows,
+    unobserved: float,
+    ridge: float,
+    seed: int,
+    pool: Executor,
+    progress: Progress,
+    sweeps: int = SWEEPS,
+) -> Factors:
+    """Alternate between users and items. The values of the pairs are their weights ``w``.
+
+    ``ridge`` is measured against the largest singular value that random pairs would give, and the penalty is that
+    much for the row of an average pair. So one setting suits data of any size and density.
+    """
+    counts = by_user.counts(), by_item.counts()
+    filled = [int(np.count_nonzero(side)) for side in counts]
+    pairs = len(by_user.columns)
+    noise = sum((pairs / rows) ** 0.5 for rows in filled)
+    user_ridge, item_ridge = (
+        float(ridge * noise / np.sqrt((side**2).sum(dtype=np.float64) / pairs + 1)) for side in counts
+    )
+    user_ridges, item_ridges = ridge_for(user_ridge, counts[0]), ridge_for(item_ridge, counts[1])
+
+    size = min(FACTORS, *filled)
+    users = np.zeros((len(user_ridges), size), np.float32)
+    items = np.random.default_rng(seed).random((len(item_ridges), size), np.float32)
+    items -= 0.5
+    items *= (np.sqrt(counts[1] / pairs) * np.float32(3))[:, None]
+    item_gram = (items.T @ items).astype(np.float64)
+    for sweep in range(sweeps):
+        user_gram = _half_step(by_user, users, user_ridges, items, by_item, unobserved * item_gram, pool)
+        item_gram = _half_step(by_item, items, item_ridges, users, by_user, unobserved * user_gram, pool)
+        progress((sweep + 1) / sweeps)
+
+    user_diagonal, _ = _diagonalise(unobserved * user_gram)
+    item_diagonal, rotation = _diagonalise(unobserved * item_gram)
+    _rotate(items, by_item, rotation, pool)
+    return Factors(items, item_diagonal, (rotation.T * user_diagonal) @ rotation, user_ridge, item_ridge)
+
+
+def improve_block(
+    block: SparseRows, vectors: Floats, ridges: Floats, others: Floats, diagonal: Floats, rotation: Floats
+) -> Doubles:
+    """Turn one block of rows to the basis of ``others``, improve it in place, and return its Gram matrix."""
+    vectors[:] = vectors @ rotation
+    improve_rows(*block, others, diagonal, ridges, _STEPS, vectors)
+    return (vectors.T @ vectors).astype(np.float64)
+
+
+def _half_step(
+    pairs: SparseRows,
+    vectors: Floats,
+    ridges: Floats,
+    others: Floats,
+    mirror: SparseRows,
+    gram: Doubles,
+    pool: Executor,
+) -> Doubles:
+    diagonal, rotation = _diagonalise(gram)
+    _rotate(others, mirror, rotation, pool)
+
+    def improve(first: int, last: int) -> Doubles:
+        block = pairs._replace(offsets=pairs.offsets[first : last + 1])
+        return improve_block(block, vectors[first:last], ridges[first:last], others, diagonal, rotation)
+
+    return np.asarray(np.sum(for_row_blocks(pool, pairs.offsets, improve), axis=0))
+
+
+def _diagonalise(gram: Doubles) -> tuple[Floats, Floats]:
+    """Eigenvalues, largest first, and the rotation to their basis."""
+    values, vectors = np.linalg.eigh(gram)
+    return np.maximum(values[::-1], 0).astype(np.float32), np.ascontiguousarray(vectors[:, ::-1], np.float32)
+
+
+def _rotate(vectors: Floats, pairs: SparseRows, rotation: Floats, pool: Executor) -> None:
+    def rotate(first: int, last: int) -> None:
+        vectors[first:last] = vectors[first:last] @ rotation
+
+    for_row_blocks(pool, pairs.offsets, rotate)

@@ -1,0 +1,47 @@
+"""The best few rows by score, with ties going to the lower row.
+
+A heap is a pair of arrays with its worst entry first. It starts out full of ``(-inf, -1)``, which any entry beats.
+"""
+
+import numpy as np
+
+from foldin_core.arrays import Floats, Rows
+from foldin_core.kernels import kernel
+
+
+@kernel
+def _beats(score: np.float32, row: np.int32, other_score: np.float32, other_row: np.int32) -> bool:
+    return bool(score > other_score or (score == other_score and row < other_row))
+
+
+@kernel
+def _replace_worst(scores: Floats, rows: Rows, size: int, score: np.float32, row: np.int32) -> None:
+    place = 0
+    while 2 * place + 1 < size:
+        child = 2 * place + 1
+        if child + 1 < size and _beats(scores[child], rows[child], scores[child + 1], rows[child + 1]):
+            child += 1
+        if not _beats(score, row, scores[child], rows[child]):
+            break
+        scores[place], rows[place] = scores[child], rows[child]
+        place = child
+    scores[place], rows[place] = score, row
+
+
+@kernel
+def offer(scores: Floats, rows: Rows, score: np.float32, row: np.int32) -> None:
+    """Keep the entry if it beats the worst one. The heap must have room for at least one."""
+    if _beats(score, row, scores[0], rows[0]):
+        _replace_worst(scores, rows, len(rows), score, row)
+
+
+@kernel
+def sort_best_first(scores: Floats, rows: Rows) -> int:
+    """Turn a heap into a list, and return how many real entries it has."""
+    count = 0
+    for last in range(len(rows) - 1, -1, -1):
+        score, row = scores[0], rows[0]
+        _replace_worst(scores, rows, last, scores[last], rows[last])
+        scores[last], rows[last] = score, row
+        count += row >= 0
+    return count

@@ -1,0 +1,116 @@
+"""Finding each item's nearest items, and learning their weights.
+
+``G`` is the items' weighted Gram matrix, ``roots`` the root of its diagonal, and the similarity of two items is
+``G_ij / (roots_i·roots_j + 5)``. In lists of items, item ``j`` owns the places from ``places[j]`` up to
+``places[j + 1]``, and row -1 marks a place that is not used.
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from foldin_core.arrays import Floats
+from foldin_core.kernels import kernel
+from foldin_core.kernels.heap import offer, sort_best_first
+
+if TYPE_CHECKING:
+    from foldin_core.sparse_rows import SparseRows
+
+_SHRINK = np.float32(5)
+_UNLISTED_SHARE = np.float32(0.8)
+_PASSES = 8
+
+
+@kernel
+def find_nearest(
+    first: int,
+    last: int,
+    by_item: "SparseRows",
+    by_user: "SparseRows",
+    roots: Floats,
+    nearest: "SparseRows",
+    cutoffs: Floats,
+) -> None:
+    """For items ``j`` in a range, list the most similar ``i`` with their ``G_ij``, where ``G = by_item @ by_user``.
+
+    ``cutoffs[j]`` becomes the lowest similarity on a full list, and 0 if the list has room for more.
+    """
+    (item_offsets, users, item_values), (user_offsets, items, user_values) = by_item, by_user
+    places, near_rows, near_shared = nearest
+    shared = np.zeros(len(roots), np.float32)
+    touched = np.empty(len(roots) + 1, np.int32)
+    for j in range(first, last):
+        count = np.uint64(0)
+        for n in range(item_offsets[j], item_offsets[j + 1]):
+            value = item_values[n]
+            for m in range(np.uint64(user_offsets[users[n]]), np.uint64(user_offsets[users[n] + 1])):
+                i = np.uint32(items[m])
+                touched[count] = i
+                count += np.uint64(shared[i] == 0)
+                shared[i] += value * user_values[m]
+        if count == 0:
+            continue
+        scores, rows = near_shared[places[j] : places[j + 1]], near_rows[places[j] : places[j + 1]]
+        for n in range(count):
+            i = np.uint32(touched[n])
+            score = shared[i] / (roots[i] * roots[j] + _SHRINK)
+            if score >= scores[0] and i != j:
+                offer(scores, rows, score, touched[n])
+        cutoffs[j] = max(scores[0], np.float32(0))
+        for n in range(sort_best_first(scores, rows)):
+            scores[n] = shared[rows[n]]
+        for n in range(count):
+            shared[np.uint32(touched[n])] = 0
+
+
+@kernel
+def learn_weights(
+    first: int, last: int, nearest: "SparseRows", roots: Floats, cutoffs: Floats, ridges: Floats, weights: Floats
+) -> None:
+    """For items ``j`` in a range, minimise ``wᵀ(G_NN + ridges) w - 2 wᵀ G_Nj`` over ``w ≥ 0`` by coordinate descent.
+
+    ``G`` is never held whole. ``G_ab`` is exact if ``a`` lists ``b`` or ``b`` lists ``a``. Otherwise their similarity
+    is below both cutoffs and, as both are near ``j``, not far below: it is taken as four fifths of the lower one.
+    """
+    places, near_rows, near_shared = nearest
+    widest = 0
+    for j in range(first, last):
+        widest = max(widest, places[j + 1] - places[j])
+    # The last row and column take the entries of items outside N, which spares a branch.
+    gram = np.empty((widest + 1, widest + 1), np.float32)
+    position = np.full(len(roots) + 1, widest, np.uint8)
+    slope, root, unlisted = np.empty(widest, np.float32), np.empty(widest, np.float32), np.empty(widest, np.float32)
+    for j in range(first, last):
+        rows, shared, w = near_rows[places[j] :], near_shared[places[j] :], weights[places[j] :]
+        size = 0
+        while size < places[j + 1] - places[j] and rows[size] >= 0:
+            position[rows[size]] = size
+            slope[size], root[size], unlisted[size] = shared[size], roots[rows[size]], cutoffs[rows[size]]
+            size += 1
+        for a in range(size):
+            for b in range(size):
+                gram[a, b] = _UNLISTED_SHARE * min(unlisted[a], unlisted[b]) * (root[a] * root[b] + _SHRINK)
+        for a in range(size):
+            for n in range(np.uint64(places[rows[a]]), np.uint64(places[rows[a] + 1])):
+                other = position[near_rows[n]]
+                gram[a, other] = gram[other, a] = near_shared[n]
+        for a in range(size):
+            gram[a, a] = root[a] * root[a] + ridges[rows[a]]
+            position[rows[a]] = widest
+        for _ in range(_PASSES):
+            for a in range(size):
+                change = max(slope[a] / gram[a, a], -w[a])
+                if change != 0:
+                    w[a] += change
+                    for b in range(size):
+                        slope[b] -= change * gram[a, b]
+
+
+@kernel
+def keep_strongest(first: int, last: int, links: "SparseRows", strongest: "SparseRows") -> None:
+    """Offer the links of the items in a range to their heaps in ``strongest``."""
+    (offsets, targets, weights), (places, rows, scores) = links, strongest
+    for i in range(first, last):
+        heap_scores, heap_rows = scores[places[i] : places[i + 1]], rows[places[i] : places[i + 1]]
+        for n in range(offsets[i], offsets[i + 1]):
+            offer(heap_scores, heap_rows, weights[n], targets[n])

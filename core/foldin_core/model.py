@@ -1,0 +1,305 @@
+"""A trained model: the item side of everything, and the fold-ins and lists that it answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldin_core.arrays import Floats, Mask, Rows, Seconds
+from foldin_core.catalogue import KINDS, Catalogue
+from foldin_core.diversity import diversify, pool_size
+from foldin_core.interactions import HISTORY_LIMIT, History, latest
+from foldin_core.kernels.scan import rate
+from foldin_core.rating_model import NewRatingItem, NewRatingItems, Predictions, RatingModel, RatingProfile
+from foldin_core.reach import Reach, Taste, pair_weights
+from foldin_core.shelf import NO_FLOATS, NO_ROWS, Query, Section, best_rows
+from foldin_core.tuning import Tuning
+
+Strategy = Literal["best", "rating", "trending", "popular"]
+
+_BY_PRIOR = Query(prior_weight=1.0)
+_NEWCOMER_ITEMS = 16
+_NEWCOMER_FACTOR_WEIGHT = 1.0
+_OBJECT_BYTES = 1500
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Profile:
+    """What a model makes of one history."""
+
+    taste: Taste
+    rating: RatingProfile | None
+    rated: History | None
+    """What ``rating`` was folded in from."""
+    query: Query
+
+    @property
+    def personal(self) -> bool:
+        """Whether the history held feedback on a trained item."""
+        return len(self.taste.items) > 0
+
+    @property
+    def reach(self) -> Floats:
+        return self.taste.factors
+
+    @property
+    def nbytes(self) -> int:
+        arrays = (*self.taste, self.query.vector, *(self.rated or ()))
+        return _OBJECT_BYTES + sum(array.nbytes for array in arrays) + (self.rating.nbytes if self.rating else 0)
+
+
+class Ranked(NamedTuple):
+    rows: Rows
+    scores: Floats
+    ratings: Floats
+    """Clipped predictions; NaN without a rating model."""
+    personal: Mask
+
+
+class NewItem(NamedTuple):
+    """An item that is newer than the model."""
+
+    vector: Floats
+    rating: NewRatingItem | None
+    users: int
+    recent: float
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Immutable, and safe to call from several threads. Items are rows; ties go to the lower one."""
+
+    rating: RatingModel | None
+    reach: Reach
+    trained: Catalogue
+    report: dict[str, Any] = field(default_factory=dict)
+    new: Catalogue | None = None
+    new_ratings: NewRatingItems | None = None
+
+    @property
+    def tuning(self) -> Tuning:
+        return self.trained.tuning
+
+    @property
+    def n_items(self) -> int:
+        """The rows that were trained."""
+        return len(self.trained.counts)
+
+    @cached_property
+    def n_rows(self) -> int:
+        """Those and the new items."""
+        return sum(len(part.counts) for part in self._catalogues)
+
+    def fold_in(self, history: History) -> Profile:
+        """A pure function of the latest 1,000 items, and the latest 1,000 ratings. Only trained items count."""
+        taste = self.taste_of(history)
+        if self.rating is None:
+            return self.profile_of(taste, None, None)
+        trained = history.items.view(np.uint32) < self.n_items
+        if np.count_nonzero(trained) > HISTORY_LIMIT:
+            rated = history.ratings == history.ratings
+            history = history.take(np.union1d(latest(history, trained & rated), latest(history, trained)))
+        else:
+            history = history.take(trained.nonzero()[0])
+        return self.profile_of(taste, self.rating.fold_in(history), history)
+
+    def taste_of(self, history: History) -> Taste:
+        """The reach part of a fold-in."""
+        return self.reach.fold_in(history, self.tuning, self._approval)
+
+    def profile_of(self, taste: Taste, rating: RatingProfile | None, rated: History | None) -> Profile:
+        """Blend the parts of a fold-in. A short history leans more on factors and on what is trending."""
+        tuning, count = self.tuning, len(taste.items)
+        vector = taste.factors * np.float32(self._factor_weight(count)) if count else NO_FLOATS
+        prior_weight = tuning.prior + (tuning.newcomer_prior - tuning.prior) * _newness(count) if count else 1.0
+        query = Query(vector, prior_weight, taste.items, taste.signals)
+        if self.rating and rating:
+            # Someone who would like hardly anything is measured against their own level, which keeps the bounds tight.
+            pivot = self.rating.mean + self.rating.deviation * min(rating.bias + 0.5, 0)
+            query = Query(*query[:4], rating.vector, tuning.like_slope / self.rating.deviation, pivot)
+        return Profile(taste, rating, rated, query)
+
+    def predict(self, profile: Profile, rows: Rows) -> Predictions:
+        """Ratings with 90% intervals. Row -1 is an unknown item."""
+        rating, rater = self._rating_side(profile)
+        return rating.predict(rater, rows, self.new_ratings)
+
+    def recommend(
+        self,
+        profile: Profile,
+        n: int,
+        *,
+        strategy: Strategy = "best",
+        allowed: Mask | None = None,
+        exclude: Rows = NO_ROWS,
+        diversity: float = 0.0,
+    ) -> Ranked:
+        """The exact top ``n`` of the rows that are allowed and not excluded. A longer list extends a shorter one.
+
+        Items of the history are not left out unless ``exclude`` holds them.
+        """
+        if strategy == "best":
+            query, personal = profile.query, profile.personal
+        elif strategy == "rating":
+            rater = self._rating_side(profile)[1]
+            query, personal = Query(rater.vector), rater.count > 0
+        else:
+            query, personal = _BY_PRIOR, False
+        rows, scores = self._top(strategy, query, n, allowed, exclude, diversity)
+        ratings, personals = np.empty_like(scores), np.empty(len(rows), np.bool_)
+        personals.fill(personal)
+        if self.rating and profile.rating:
+            for part in self._catalogues:
+                rate(
+                    part.first_row,
+                    part.rating_vectors,
+                    profile.rating.vector,
+                    self.rating.low,
+                    self.rating.high,
+                    rows,
+                    ratings,
+                )
+        else:
+            ratings.fill(np.nan)
+        return Ranked(rows, scores, ratings, personals)
+
+    def diversify(self, rows: Rows, scores: Floats, n: int, diversity: float) -> NDArray[np.intp]:
+        """The positions of a varied list among ``rows``, which come best first: give `pool_size` of them, or all."""
+        return diversify(self._vectors(rows[: pool_size(n)]), scores, n, diversity)
+
+    def explain(
+        self, profile: Profile, rows: Rows, *, strategy: Strategy = "best", allowed: Mask | None = None, count: int = 3
+    ) -> list[tuple[Rows, Floats]]:
+        """For each row, the allowed items of the history that raised its reach or its rating most, and by how much."""
+        if strategy == "best":
+            items = profile.taste.items
+            through_factors, through_links = self.reach.contributions(profile.taste, rows, self._vectors(rows))
+            weights = np.float32(self._factor_weight(len(items))) * through_factors + through_links
+        elif strategy == "rating":
+            rating, rater = self._rating_side(profile)
+            assert profile.rated
+            items, weights = profile.rated.items, rating.contributions(profile.rated, rater, rows, self.new_ratings)
+        else:
+            items, weights = NO_ROWS, np.empty((len(rows), 0), np.float32)
+        return strongest_reasons(rows, items, weights, allowed, count)
+
+    def similar_items(
+        self, row: int, n: int, *, allowed: Mask | None = None, exclude: Rows = NO_ROWS, diversity: float = 0.0
+    ) -> tuple[Rows, Floats]:
+        """The nearest items, with scores from -1 to 1; never the item itself, and none for an item without feedback."""
+        own = np.array([row], np.int32)
+        vector = self._vectors(own)[0]
+        norm = np.linalg.norm(vector)
+        if norm < 1e-12:
+            return NO_ROWS, NO_FLOATS
+        rows, scores = self._top("similar", Query(vector / norm), n, allowed, np.append(exclude, own), diversity)
+        return rows, scores.clip(-1, 1)
+
+    def item_embedding(self, row: int) -> dict[str, Any]:
+        rating = self.rating.item_embedding(row, self.new_ratings) if self.rating else None
+        return self._embedding(rating, self._vectors(np.array([row], np.int32))[0])
+
+    def user_embedding(self, profile: Profile) -> dict[str, Any]:
+        rating = self.rating.user_embedding(profile.rating) if self.rating and profile.rating else None
+        return self._embedding(rating, profile.reach)
+
+    def fold_in_item(
+        self, profiles: Sequence[Profile], ratings: Floats, strengths: Floats, times: Seconds, users: int
+    ) -> NewItem:
+        """The mirror of `fold_in`, from the feedback of some of the ``users`` who touched a new item."""
+        weights = pair_weights(ratings, strengths, self.reach.typical_strength, self.tuning.event_power)
+        vector = self.reach.fold_in_item([profile.taste for profile in profiles], weights, users)
+        raters = [profile.rating for profile in profiles if profile.rating]
+        rating = self.rating.fold_in_item(raters, ratings) if self.rating else None
+        trend = self.trained.trend
+        fresh = np.where(times > 0, times >= trend.horizon, trend.recent_share)
+        return NewItem(vector, rating, users, users * float(fresh.sum()) / max(len(times), 1))
+
+    def with_new_items(self, items: Sequence[NewItem]) -> "Model":
+        """A view in which these items, and no earlier new ones, follow the trained rows. Profiles stay valid."""
+        if not items:
+            return replace(self, new=None, new_ratings=None)
+        rated = [item.rating for item in items if item.rating]
+        ratings = NewRatingItems.stack(self.rating, rated) if self.rating else None
+        new = Catalogue.of(
+            self.n_items,
+            np.array([item.vector for item in items], np.float32),
+            ratings.item_vectors if ratings else np.empty((len(items), 0), np.float32),
+            np.array([item.users for item in items], np.float32),
+            np.array([item.recent for item in items], np.float32),
+            self.trained.trend,
+            self.tuning,
+        )
+        return replace(self, new=new, new_ratings=ratings)
+
+    @cached_property
+    def _catalogues(self) -> list[Catalogue]:
+        return [self.trained, self.new] if self.new else [self.trained]
+
+    @cached_property
+    def _sections(self) -> dict[str, list[Section]]:
+        return {}
+
+    @cached_property
+    def _approval(self) -> tuple[float, float] | None:
+        if self.rating is None:
+            return None
+        mean = self.rating.mean
+        return max(mean - self.rating.deviation, (mean + self.rating.low) / 2), mean
+
+    def _factor_weight(self, count: int) -> float:
+        return self.tuning.factor_weight + _NEWCOMER_FACTOR_WEIGHT * _newness(count)
+
+    def _top(
+        self, kind: str, query: Query, n: int, allowed: Mask | None, exclude: Rows, diversity: float
+    ) -> tuple[Rows, Floats]:
+        if kind not in self._sections:
+            if kind not in KINDS:
+                raise ValueError(f"There is no strategy called {kind!r}.")
+            self._sections[kind] = [part.section(kind) for part in self._catalogues]
+        if allowed is not None and len(allowed) != self.n_rows:
+            raise ValueError(f"allowed has {len(allowed)} entries, but the model has {self.n_rows} rows.")
+        wanted = min(pool_size(n) if diversity else n, self.n_rows)
+        rows, scores = best_rows(self._sections[kind], self.reach.links, query, wanted, allowed, exclude)
+        if not diversity:
+            return rows, scores
+        positions = self.diversify(rows, scores, n, diversity)
+        return rows[positions], scores[positions]
+
+    def _vectors(self, rows: Rows) -> Floats:
+        """Zeros for a row that the model does not have."""
+        vectors = np.zeros((len(rows), self.trained.vectors.shape[1]), np.float32)
+        for part in self._catalogues:
+            own = (rows >= part.first_row) & (rows < part.first_row + len(part.vectors))
+            vectors[own] = part.vectors[rows[own] - part.first_row]
+        return vectors
+
+    def _rating_side(self, profile: Profile) -> tuple[RatingModel, RatingProfile]:
+        if self.rating is None or profile.rating is None:
+            raise ValueError("This model was trained without ratings, so it cannot predict them.")
+        return self.rating, profile.rating
+
+    def _embedding(self, rating: tuple[Floats, float] | None, reach: Floats) -> dict[str, Any]:
+        parts = None
+        if self.rating and rating:
+            parts = {"factors": rating[0].tolist(), "bias": rating[1], "global_mean": self.rating.offset}
+        return {"rating": parts, "reach": {"factors": reach.tolist()}}
+
+
+def _newness(count: int) -> float:
+    """1 for a history of one item, falling to 0 as it grows."""
+    return (_NEWCOMER_ITEMS / (_NEWCOMER_ITEMS + count - 1)) ** 2
+
+
+def strongest_reasons(
+    rows: Rows, items: Rows, weights: Floats, allowed: Mask | None, count: int
+) -> list[tuple[Rows, Floats]]:
+    """For each row, the allowed other ``items`` with the highest positive weights; ``weights`` is rows by items."""
+    usable = items != rows[:, None] if allowed is None else (items != rows[:, None]) & allowed[items]
+    weights = np.where(usable, weights, np.float32(0))
+    best = np.lexsort((np.broadcast_to(items, weights.shape), -weights))[:, :count]
+    top = np.take_along_axis(weights, best, axis=1)
+    return [(items[positions[values > 0]], values[values > 0]) for positions, values in zip(best, top, strict=True)]

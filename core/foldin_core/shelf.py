@@ -1,0 +1,114 @@
+"""Items arranged so that the best few for a query are found without scoring them all.
+
+Every kind of list has a score of one form::
+
+    scale_j · (query·vector_j + Σ_sources signal·link_j) + prior_weight · prior_j
+
+times, if it is positive and there is a rater, the chance that they like the item.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from foldin_core.arrays import Floats, Mask, Rows
+from foldin_core.kernels.heap import sort_best_first
+from foldin_core.kernels.scan import scan
+from foldin_core.sparse_rows import SparseRows
+
+NO_ROWS = np.empty(0, np.int32)
+NO_FLOATS = np.empty(0, np.float32)
+_EVERYTHING = np.empty(0, np.bool_)
+_NO_LIMITS = np.empty((0, 2), np.float32)
+_SAFETY = np.float32(1.0001)
+_LARGE = 20_000
+
+
+class Query(NamedTuple):
+    vector: Floats = NO_FLOATS
+    """Empty for no factor term."""
+    prior_weight: float = 0.0
+    sources: Rows = NO_ROWS
+    signals: Floats = NO_FLOATS
+    rater: Floats = NO_FLOATS
+    like_slope: float = 0.0
+    """The chance of a like is the logistic function of this times the predicted rating less the pivot. 0 is none."""
+    like_pivot: float = 0.0
+
+
+class Shelf(NamedTuple):
+    """The bounds for one kind of list: ``query·vector ≤ query·centre + ‖query∘spread‖ ‖(vector - centre)/spread‖``."""
+
+    table: Floats
+    """For each item: its scale, that norm times the scale, and its prior."""
+    frame: Floats
+    """The centre and the spread."""
+    order: Rows
+    """The items, most promising first."""
+    limits: Floats
+    """For each place in that order, the highest scaled norm and the highest prior from there on."""
+
+    @classmethod
+    def of(cls, norms: Floats, scales: Floats, priors: Floats, frame: Floats) -> "Shelf":
+        table = np.column_stack((scales, _SAFETY * norms * scales, priors))
+        bounds = table[:, 1:]
+        order = np.argsort(-(bounds / bounds.max(axis=0, initial=1e-30)).max(axis=1)).astype(np.int32)
+        return cls(table, frame, order, np.maximum.accumulate(bounds[order[::-1]])[::-1].copy())
+
+    @classmethod
+    def scaled(cls, norms: Floats, width: int, scales: Floats, priors: Floats) -> "Shelf":
+        """For vectors around the origin, with these norms."""
+        return cls.of(norms, scales, priors, np.repeat(np.array([[0], [1]], np.float32), width, axis=1))
+
+    @classmethod
+    def by_prior(cls, priors: Floats) -> "Shelf":
+        return cls.scaled(np.zeros_like(priors), 0, np.zeros_like(priors), priors)
+
+    @classmethod
+    def by_dot(cls, vectors: Floats) -> "Shelf":
+        """For the plain dot product with vectors that share a large common part."""
+        centre = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+        offsets = vectors - centre
+        spread = np.maximum(np.abs(offsets).max(axis=0), np.float32(1e-12))
+        # The floor covers the rounding of the common part, which the bound adds up in another order.
+        norms = np.maximum(row_norms(offsets / spread), np.float32(0.01))
+        return cls.of(norms, np.ones_like(norms), np.zeros_like(norms), np.stack((centre, spread)))
+
+
+class Section(NamedTuple):
+    """A shelf of consecutive rows, with the arrays that its scores read."""
+
+    first_row: int
+    shelf: Shelf
+    vectors: Floats
+    rating_vectors: Floats
+
+
+def row_norms(vectors: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)))
+
+
+def best_rows(
+    sections: Sequence[Section], links: SparseRows, query: Query, n: int, allowed: Mask | None, exclude: Rows
+) -> tuple[Rows, Floats]:
+    """The top ``n`` rows and their scores, with ties by row. Links lead to the first section only."""
+    if n <= 0:
+        return NO_ROWS, NO_FLOATS
+    scores, rows = np.empty(n, np.float32), np.empty(n, np.int32)
+    scores.fill(-np.inf)
+    rows.fill(-1)
+    vector, prior_weight, sources, signals, rater, like_slope, like_pivot = query
+    for first_row, (table, frame, order, limits), vectors, rating_vectors in sections:
+        if allowed is not None and len(order) > _LARGE:
+            own = allowed[first_row : first_row + len(order)]
+            if np.count_nonzero(own) < len(order) // 32:
+                order, limits = own.nonzero()[0].astype(np.int32), _NO_LIMITS
+        scan(
+            *(first_row, vectors, table, frame, order, limits, vector, prior_weight, *links, sources, signals),
+            *(rating_vectors, rater, like_slope, like_pivot),
+            *(_EVERYTHING if allowed is None else allowed, exclude, scores, rows),
+        )
+        sources = NO_ROWS
+    count = sort_best_first(scores, rows)
+    return rows[:count], scores[:count]

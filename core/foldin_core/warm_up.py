@@ -1,0 +1,47 @@
+"""Getting the serving kernels ready before the first request needs them."""
+
+import numpy as np
+
+from foldin_core.catalogue import Catalogue
+from foldin_core.interactions import History
+from foldin_core.model import Model
+from foldin_core.rating_model import RatingModel
+from foldin_core.reach import Factors, Reach
+from foldin_core.sparse_rows import SparseRows
+from foldin_core.trend import Trend
+from foldin_core.tuning import Tuning
+
+
+def warm_up() -> None:
+    """Compile or load every kernel that a model answers with, by questioning one that needed no training."""
+    model = _made_up_model()
+    rows, ones = np.arange(2, dtype=np.int32), np.ones(2, np.float32)
+    profile = model.fold_in(History(rows, ones, ones, np.zeros(2, np.uint32)))
+    model.predict(profile, rows)
+    model.explain(profile, model.recommend(profile, 2).rows)
+
+
+def _made_up_model() -> Model:
+    size = 3
+    square, ones = np.eye(size, dtype=np.float32), np.ones(size, np.float32)
+    prior = np.ones((4, size), np.float32)
+    rating = RatingModel(
+        low=0.0,
+        high=1.0,
+        mean=0.5,
+        deviation=1.0,
+        offset=0.5,
+        noise_precision=1.0,
+        doubt=1.0,
+        events_are_choices=False,
+        item_vectors=square,
+        item_variances=square,
+        item_counts=ones,
+        choice_effects=square,
+        choice_saliences=ones,
+        user_prior=prior,
+        item_prior=prior,
+    )
+    links = SparseRows(np.arange(size + 1), np.arange(size, dtype=np.int32), ones)
+    reach = Reach(Factors(square, ones, square, 1.0, 1.0), links, typical_strength=1.0, timed=False)
+    return Model(rating, reach, Catalogue.of(0, square, square, ones, ones, Trend(1.0, 1.0, 0, 1.0), Tuning()))
