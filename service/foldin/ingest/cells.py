@@ -1,6 +1,7 @@
 """What a cell of untyped text looks like."""
 
 import re
+import unicodedata
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "nil", "\\n", "-", "(null)"})
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
@@ -11,6 +12,11 @@ _TEXT_FORMULA = re.compile(r'="([^"]*)"')
 
 def is_missing(cell: str) -> bool:
     return cell.strip().lower() in MISSING
+
+
+def folded(cell: str) -> str:
+    """A keyword, number or time in lower case, with full-width signs and unusual spaces made plain."""
+    return unicodedata.normalize("NFKC", cell).strip().lower()
 
 
 def looks_numeric(cell: str) -> bool:

@@ -35,6 +35,10 @@ def select_columns(table: Table, reading: Reading) -> Selection:
     reading.report.columns = {
         field: " + ".join(shorten(table.names[at]) for at in positions) for field, positions in selection.items()
     }
+    used = {at for positions in selection.values() for at in positions}
+    if others := [shorten(name) for at, name in enumerate(table.names) if at not in used]:
+        fate = "kept as metadata" if kind == "items" else "not used"
+        reading.report.notes.append(f"Columns {fate}: {_listed(others)}.")
     return selection
 
 
@@ -133,7 +137,7 @@ def _missing(fields: list[str], table: Table, reading: Reading) -> FoldinError:
     problem = f"No column was found for {' or '.join(fields)}."
     if reading.kind != "items" and len(fields) > (reading.kind == "ratings") and _could_be_matrix(table):
         problem += (
-            " The file looks like a users x items matrix, which is not read: "
+            " The file may be a users x items matrix, which is not read: "
             "save it with one row per user and item (unpivot or melt it)."
         )
     elif fields == ["rating"]:
@@ -143,8 +147,12 @@ def _missing(fields: list[str], table: Table, reading: Reading) -> FoldinError:
 
 def _unclear(problem: str, table: Table, fields: list[str], position: int | None = None) -> FoldinError:
     labels = table.names if table.has_header or not table.sample else table.sample[0]
-    columns = ", ".join(f"{at} {shorten(label)!r}" for at, label in enumerate(labels[:SHOWN_COLUMNS], 1))
-    more = f" and {len(labels) - SHOWN_COLUMNS:,} more" if len(labels) > SHOWN_COLUMNS else ""
+    columns = _listed([f"{at} {shorten(label)!r}" for at, label in enumerate(labels, 1)])
     example = ",".join(f"{field}={position or 'COLUMN'}" for field in fields)
     remedy = f" Choose by name or position with --columns {example} (?columns={example})." if fields else ""
-    return invalid(f"{problem} The columns are: {columns}{more}.{remedy}")
+    return invalid(f"{problem} The columns are: {columns}.{remedy}")
+
+
+def _listed(columns: list[str]) -> str:
+    more = len(columns) - SHOWN_COLUMNS
+    return ", ".join(columns[:SHOWN_COLUMNS]) + (f" and {more:,} more" if more > 0 else "")

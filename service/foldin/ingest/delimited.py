@@ -11,8 +11,6 @@ from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING
 
-import duckdb
-
 from foldin.ingest.grid import Grid, Row, head_of, named_fields, usual_width
 from foldin.ingest.limits import MAX_LINE_CHARACTERS
 from foldin.ingest.scratch import Progress, Reading, sql_path, sql_text
@@ -112,7 +110,8 @@ class DelimitedTable(Grid):
     def _blocks(self, progress: Progress) -> Iterator[tuple[int, str]]:
         for line, block in self._text.line_blocks(progress):
             above = max(self._first_line - line, 0)
-            if block := block.split("\n", above)[-1]:
+            block = block.split("\n", above)[-1]
+            if block.strip() or self._splitter.unfinished:
                 yield line + above, self._splitter.prepare(block)
 
     def _skip_bad_quote(self, line: int, text: str) -> None:
@@ -128,22 +127,19 @@ class DelimitedTable(Grid):
         *columns, beyond = (f"c{at}" for at in range(len(self.names) + 1))
         cells = ", ".join(joined_sql([columns[at] for at in positions]) for positions in selection.values())
         types = ", ".join(f"{column}: 'VARCHAR'" for column in (*columns, beyond))
-        db.begin()
-        with suppress(duckdb.InvalidInputException, duckdb.ConversionException):
-            (loaded,) = self._reading.one_row(
-                f"""
-                INSERT INTO cells SELECT ordinality + {first_line - 1}, {cells}
-                FROM read_csv({sql_path(path)}, columns = {{{types}}}, delim = {sql_text(separator)}, quote = '"',
-                    escape = '"', header = false, auto_detect = false, null_padding = true, parallel = false,
-                    hive_partitioning = false, buffer_size = {2**23}) WITH ORDINALITY
-                WHERE {beyond} IS NULL AND (ascii(c0) BETWEEN 33 AND 126
-                    OR regexp_matches(concat({", ".join(columns)}), '[^\\s\\pZ]'))
-                """
-            )
-            if loaded == block.count("\n"):
-                db.commit()
-                return True
-        db.rollback()
+        (loaded,) = self._reading.one_row(
+            f"""
+            INSERT INTO cells SELECT ordinality + {first_line - 1}, {cells}
+            FROM read_csv({sql_path(path)}, columns = {{{types}}}, delim = {sql_text(separator)}, quote = '"',
+                escape = '"', header = false, auto_detect = false, null_padding = true, ignore_errors = true,
+                parallel = false, hive_partitioning = false, buffer_size = {2**23}) WITH ORDINALITY
+            WHERE {beyond} IS NULL AND (ascii(c0) BETWEEN 33 AND 126
+                OR regexp_matches(concat({", ".join(columns)}), '[^\\s\\pZ]'))
+            """
+        )
+        if loaded == block.count("\n"):
+            return True
+        db.execute(f"DELETE FROM cells WHERE line >= {first_line}")
         return False
 
 
@@ -152,11 +148,16 @@ def _head(block: str, delimiter: str) -> list[Row]:
     return head_of(splitter.split(1, splitter.prepare(block), last=True))
 
 
-def _fitness(delimiter: str, head: Sequence[Row], reading: Reading) -> tuple[int, float, int, bool]:
-    """How well a delimiter explains the first rows: by the header that it finds, then by an even width."""
+def _fitness(delimiter: str, head: Sequence[Row], reading: Reading) -> tuple[float, ...]:
+    """How well a delimiter explains the first rows: by the header that it finds, then by an even width.
+
+    Among equals the earlier in ``FORMATS`` wins, as the less likely to be part of a cell.
+    """
     width, share = usual_width(head)
     named = max(named_fields(head, reading), default=0)
+    if width < 2 and (named < 2 or delimiter == " "):
+        return 0, 0, 0, delimiter == ","
     if delimiter == " ":  # spaces occur in titles and dates, so they must do better than any other mark
         share -= 0.3
-    wide_enough = width >= (3 if reading.kind == "ratings" else 2)
-    return named if named > 1 and width > 1 else 0, wide_enough * round(share, 1), width, delimiter == "," and width < 2
+    wide_enough = width > 2 or reading.kind != "ratings"
+    return named if named > 1 else 0, wide_enough * round(share, 1), min(width, 3)

@@ -1,6 +1,7 @@
 """Checks ratings and events."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import compress
 from typing import Any
 
@@ -27,8 +28,8 @@ class Feedback:
     def __init__(self, table: Table, selection: Selection, reading: Reading, progress: Progress) -> None:
         self._reading = reading
         self._are_events = reading.kind == "events"
-        reading.db.execute(f"CREATE TABLE cells (line BIGINT, {', '.join(f'{field} VARCHAR' for field in selection)})")
-        table.load(selection, stage(progress, 0, 0.5))
+        with reading.filling("cells", selection):
+            table.load(selection, stage(progress, 0, 0.5))
 
         self._words = {
             field.removesuffix("_id"): read_ids(field, table.names[selection[field][0]], table, reading)
@@ -112,13 +113,12 @@ class Feedback:
     def _parse_rest(
         self, chunk: str, column: numbers.NumberColumn | times.TimeColumn, lines: NDArray[np.int64], out: NDArray[Any]
     ) -> None:
-        """Read the cells that SQL left alone, each distinct spelling once."""
+        """Read the cells that SQL left alone."""
         found = self._reading.db.execute(
             f"SELECT line, {column.field} AS cell FROM cells WHERE {chunk} AND cell <> '' AND ({column.sql}) IS NULL"
         ).fetchnumpy()
-        cells = found["cell"].tolist()
-        parsed = {cell: column.parse(cell) for cell in set(cells)}
-        out[np.searchsorted(lines, found["line"])] = np.fromiter(map(parsed.__getitem__, cells), out.dtype, len(cells))
+        parsed = map(lru_cache(maxsize=2**12)(column.parse), found["cell"].tolist())
+        out[np.searchsorted(lines, found["line"])] = np.fromiter(parsed, out.dtype)
 
     def _skip_bad(self, lines: NDArray[np.int64], rows: NDArray[np.void]) -> NDArray[np.bool_]:
         """Report each bad row under its first fault, and mark the good ones."""

@@ -5,12 +5,13 @@ import io
 import re
 import zipfile
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
 from foldin.ingest import limits
 from foldin.ingest.delimited import DelimitedTable
-from foldin.ingest.json_table import JsonTable
+from foldin.ingest.json_table import JSON_START, JsonTable
 from foldin.ingest.parquet import ParquetTable
 from foldin.ingest.report import invalid, shorten
 from foldin.ingest.scratch import Progress, Reading
@@ -33,8 +34,6 @@ UNREAD_FORMATS = {
     rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)": "HTML or XML",
     rb"-{2,}[\w-]+\r\nContent-Disposition": "a multipart form, not the file itself (with curl, use --data-binary)",
 }
-JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*([\[\]{]|$))|.*\n\s*\{\s*"[^"\n]*"\s*:')
-"""The last form is JSON Lines whose first line is damaged."""
 
 
 def open_table(path: Path, reading: Reading, progress: Progress) -> Table:
@@ -68,12 +67,12 @@ def _unpack(path: Path, reading: Reading) -> Path:
         source = path.open("rb")
     except OSError as error:
         raise invalid(f"The file cannot be opened: {error.strerror}.") from error
-    if not source.seekable():  # a pipe, and the file is read more than once
-        path = _copy(source, reading.folder / "piped", reading.options.max_bytes, reading)
-    source.close()
-    if _head(path).startswith(GZIP):
-        return _copy(gzip.open(path), reading.folder / "gunzipped", path.stat().st_size, reading)
-    return path
+    with source:
+        if source.peek().startswith(GZIP):
+            packed = source.tell if source.seekable() else None
+            return _copy(gzip.open(source), reading.folder / "gunzipped", packed, reading)
+        # The file is read more than once, which a pipe cannot be.
+        return path if source.seekable() else _copy(source, reading.folder / "piped", None, reading)
 
 
 def _open_archive(path: Path, reading: Reading, progress: Progress) -> Table:
@@ -91,14 +90,18 @@ def _open_archive(path: Path, reading: Reading, progress: Progress) -> Table:
                 f"A zip archive must hold one data file, with no password; this holds {shorten(', '.join(names))}. "
                 "Unpack it and import the files one by one."
             )
-        _copy(archive.open(parts[0]), target, packed, reading)
+        _copy(archive.open(parts[0]), target, lambda: packed, reading)
     return _open_plain(target, reading, progress)
 
 
-def _copy(source: IO[bytes] | io.BufferedIOBase, target: Path, packed: int, reading: Reading) -> Path:
+def _copy(
+    source: IO[bytes] | io.BufferedIOBase, target: Path, packed: Callable[[], int] | None, reading: Reading
+) -> Path:
+    """Copy within the limits. ``packed`` tells how many compressed bytes have been used up."""
     with source, target.open("wb") as copy:
         while block := source.read(2**20):
-            limits.check_expansion(packed, copy.tell() + len(block), reading.options.max_bytes)
+            size = copy.tell() + len(block)
+            limits.check_expansion(packed() if packed else size, size, reading.options.max_bytes)
             copy.write(block)
     return target
 

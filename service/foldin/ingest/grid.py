@@ -89,8 +89,15 @@ def usual_width(rows: Sequence[Row]) -> tuple[int, float]:
 def named_fields(head: Sequence[Row], reading: Reading) -> list[int]:
     """For each row that could be the header, how many fields it names."""
     names = {name: field for name, (field, _) in usual_names(reading.kind).items()}
-    names |= {plain(name): field for field, name in reading.options.columns.items() if name and not name.isdecimal()}
-    return [len({names.get(plain(cell)) for cell in cells[:100]} - {None}) for _, cells in head[:HEADER_WITHIN]]
+    names |= {plain(name): field for name, field in _given_names(reading).items()}
+    return [
+        0 if looks_numeric(cells[0].strip()) else len({names.get(plain(cell)) for cell in cells[:100]} - {None})
+        for _, cells in head[:HEADER_WITHIN]
+    ]
+
+
+def _given_names(reading: Reading) -> dict[str, str]:
+    return {name: field for field, name in reading.options.columns.items() if plain(name) and not name.isdecimal()}
 
 
 def _find_start(head: Sequence[Row], reading: Reading) -> tuple[int, bool]:
@@ -102,7 +109,9 @@ def _find_start(head: Sequence[Row], reading: Reading) -> tuple[int, bool]:
     titles = takewhile(lambda row: _count_filled(row[1]) < least or row[1][0].startswith("# "), head[:-1])
     start = len(list(titles))
     cells = [cell.strip() for cell in head[start][1]]
-    if start < len(named) and named[start] and not _is_data(cells[0]):
+    ranks = [usual_names(reading.kind).get(plain(cell), ("", None))[1] for cell in cells[:100]]
+    is_named = ranks[0] is not None or 0 in ranks or not set(cells).isdisjoint(_given_names(reading))
+    if is_named and not _is_data(cells[0]):
         return start, True
     if not cells[0] and all(cells[1:]) and all(row[0].strip() for _, row in head[start + 1 :]):
         return start, True  # a corner cell, as in a matrix or above a data frame's index

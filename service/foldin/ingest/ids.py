@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from foldin.ingest.cells import bare_text, is_missing, looks_numeric
+from foldin.ingest.cells import bare_text, folded, is_missing, looks_numeric
 from foldin.ingest.report import LISTED_LINES
 from foldin.ingest.scratch import Reading
 from foldin.ingest.table import NOT_AN_ID, Table
@@ -51,9 +51,9 @@ class Vocabulary:
 
 def read_ids(field: str, header: str, table: Table, reading: Reading) -> Vocabulary:
     spellings, counts = _distinct(field, reading)
-    is_numbered = not table.exact and all(
-        spelling.isdecimal() or looks_numeric(spelling.strip()) or is_missing(spelling) or spelling == header
-        for spelling in spellings
+    words = (text for text in spellings if not (text.isdecimal() or looks_numeric(text.strip())))
+    is_numbered = any(looks_numeric(text.strip()) for text in spellings[:20]) and all(
+        is_missing(word) or word == header for word in words
     )
 
     def clean(text: str) -> str:
@@ -76,7 +76,8 @@ def read_types(reading: Reading) -> Vocabulary:
     options = reading.options
 
     def clean(text: str) -> str:
-        name = (text.strip() or options.event_type or "").lower()
+        name = text.lower() if text.lower() in options.event_types else folded(text)
+        name = name or (options.event_type or "").lower()
         if not name:
             raise BadCell("type is missing")
         if name not in options.event_types:

@@ -1,25 +1,16 @@
 """Checks item records."""
 
-import ast
-import math
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator
 from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any
 
-import numpy as np
 import orjson
 
-from foldin import rules
-from foldin.ingest.cells import bare_text
-from foldin.ingest.ids import NO_ID, BadCell, read_ids, without_float_suffix
-from foldin.ingest.names import plain
+from foldin.ingest.ids import BadCell, read_ids, without_float_suffix
+from foldin.ingest.item_fields import RecordReader, id_text
 from foldin.ingest.scratch import Progress, Reading
-from foldin.ingest.table import NOT_AN_ID, Selection, Table
-
-FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero", "是"), True)
-FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso", "否"), False)
+from foldin.ingest.table import Selection, Table
 
 
 class Items:
@@ -27,11 +18,9 @@ class Items:
 
     def __init__(self, table: Table, selection: Selection, reading: Reading, progress: Progress) -> None:
         self._reading = reading
-        reading.db.execute("CREATE TABLE cells (line BIGINT, item_id VARCHAR, fields VARCHAR)")
         rows = self._checked(table, selection, progress)
-        while batch := list(islice(rows, 10_000)):
-            lines, ids, fields = zip(*batch, strict=True)
-            reading.append("cells", [np.array(lines), ids, fields])
+        with reading.filling("cells", ["item_id", "fields"]):
+            reading.append_rows("cells", rows)
         self._ids = read_ids("item_id", table.names[selection["item_id"][0]], table, reading)
         self._ids.skip_bad_rows(reading)
         reading.report.settle(int(self._ids.row_counts.sum()), strict=reading.options.strict)
@@ -47,7 +36,7 @@ class Items:
         record = RecordReader(table, selection)
         id_column = selection["item_id"][0]
         for line, cells in table.records(progress):
-            item_id = _id_text(cells[id_column])
+            item_id = id_text(cells[id_column])
             try:
                 yield line, item_id, orjson.dumps(record.fields(cells)).decode()
             except BadCell as bad:
@@ -62,117 +51,3 @@ class Items:
                 for _, fields in versions:
                     item |= orjson.loads(fields)
                 yield item
-
-
-class RecordReader:
-    """Turns a row's cells into the fields that it gives."""
-
-    def __init__(self, table: Table, selection: Selection) -> None:
-        self._exact = table.exact
-        self._columns = {field: at for field, (at,) in selection.items() if field != "item_id"}
-        used = {at for (at,) in selection.values()}
-        self._extras: dict[str, int] = {}
-        for at, name in enumerate(table.names):
-            if at not in used:
-                self._extras[f"{name} ({at + 1})" if name in self._extras else name] = at
-        self._separator = _separator(table, self._columns["categories"]) if "categories" in self._columns else ""
-
-    def fields(self, cells: Sequence[Any]) -> dict[str, Any]:
-        given = self._given(self._columns, cells)
-        if "title" in given:
-            given["title"] = _text("title", given["title"], rules.MAX_TITLE_LENGTH)
-        if "categories" in given:
-            given["categories"] = self._categories(given["categories"])
-        if "hidden" in given:
-            flag = FLAGS.get(str(given["hidden"]).lower())
-            if flag is None:
-                raise BadCell("hidden is neither true nor false")
-            given["hidden"] = flag
-        extras = self._given(self._extras, cells)
-        if extras or "metadata" in given:
-            given["metadata"] = _metadata(given.get("metadata", {}), extras)
-        return given
-
-    def _given(self, columns: dict[str, int], cells: Sequence[Any]) -> dict[str, Any]:
-        if self._exact:
-            return {name: cells[at] for name, at in columns.items() if not _is_null(cells[at])}
-        return {name: text for name, at in columns.items() if (text := bare_text(cells[at])) and text not in NO_ID}
-
-    def _categories(self, cell: Any) -> list[str]:
-        if isinstance(cell, str):
-            cell = _literal(cell) if cell.startswith("[") else cell
-        if isinstance(cell, str):
-            parts = cell.split("|" if "|" in cell else self._separator)
-            cell = [name for part in parts if (name := part.strip())]
-        names = (
-            entry.get("name") if isinstance(entry, dict) else entry
-            for entry in (cell if isinstance(cell, list) else [cell])
-        )
-        categories = list(
-            dict.fromkeys(_text("a category", name, rules.MAX_CATEGORY_LENGTH) for name in names if name != "")
-        )
-        if len(categories) > rules.MAX_CATEGORIES:
-            raise BadCell(f"more than {rules.MAX_CATEGORIES} categories")
-        return categories
-
-
-def _separator(table: Table, column: int) -> str:
-    """A comma in a column called ``category`` is part of a name; in ``genres`` it separates names."""
-    cells = "".join(row[column] for row in table.sample)
-    name = plain(table.names[column])
-    marks = "|;," if name.endswith("s") or "genre" in name or not table.has_header else "|;"
-    return next((mark for mark in marks if mark in cells), "|")
-
-
-def _is_null(value: Any) -> bool:
-    return value is None or (isinstance(value, float) and math.isnan(value))
-
-
-def _id_text(value: Any) -> str:
-    if isinstance(value, str):
-        return value
-    if type(value) is int or (isinstance(value, float) and value.is_integer() and abs(value) < 2**53):
-        return str(int(value))
-    return "" if _is_null(value) else NOT_AN_ID + repr(value)
-
-
-def _text(what: str, value: Any, max_length: int) -> str:
-    if type(value) not in (str, int, float):
-        raise BadCell(f"{what} is not text")
-    text = str(value)
-    if len(text) > max_length:
-        raise BadCell(f"{what} is longer than {max_length:,} characters")
-    if "\0" in text:
-        raise BadCell(f"{what} holds a NUL character")
-    return text
-
-
-def _literal(text: str) -> Any:
-    """A list or object written as JSON, or as Python prints it; otherwise the text itself."""
-    with suppress(orjson.JSONDecodeError):
-        return orjson.loads(text)
-    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        if "\\" not in text.replace("\\'", "") and len(text) <= rules.MAX_METADATA_BYTES:
-            return ast.literal_eval(text)
-    return text
-
-
-def _metadata(cell: Any, extras: dict[str, Any]) -> dict[str, Any]:
-    own = _literal(cell) if isinstance(cell, str) else cell
-    if not isinstance(own, dict):
-        raise BadCell("metadata is not a JSON object")
-    metadata = extras | own
-    if _is_deeper(metadata, rules.MAX_METADATA_DEPTH):
-        raise BadCell(f"metadata is nested more than {rules.MAX_METADATA_DEPTH} deep")
-    try:
-        encoded = orjson.dumps(metadata)
-    except orjson.JSONEncodeError as error:
-        raise BadCell("metadata is not a JSON object") from error
-    if len(encoded) > rules.MAX_METADATA_BYTES:
-        raise BadCell(f"metadata is larger than {rules.MAX_METADATA_BYTES:,} bytes")
-    return metadata
-
-
-def _is_deeper(value: dict[str, Any] | list[Any], depth: int) -> bool:
-    inner = value.values() if isinstance(value, dict) else value
-    return depth < 1 or any(_is_deeper(part, depth - 1) for part in inner if isinstance(part, (dict, list)))

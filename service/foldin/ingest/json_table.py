@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,10 @@ from foldin.ingest.table import SAMPLE_ROWS, Selection, Table, joined_sql, numer
 from foldin.ingest.text import TextFile
 
 _KEY = r'\s*"([^"\\]*)"\s*:\s*'
+_REMARKS = r"\s*(?:(?://|#|```).*\n\s*)*"
+ARRAY_START = re.compile(_REMARKS + r"\[")
+JSON_START = re.compile(_REMARKS + r'(\{\s*["}]|\[\s*([\[\]{]|$))|.*\n\{\s*"[^"\n]*"\s*:')
+"""The last form is JSON Lines whose first line is damaged."""
 WRAPPER = re.compile(rf'\s*\{{(?:{_KEY}(?:"[^"]*"|[-+.\w]+|\{{[^{{}}]*\}})\s*,)*{_KEY}\[(?=\s*\{{)')
 """The start of ``{"count": 2, "ratings": [{...``, as an API answers."""
 BETWEEN_VALUES = re.compile(r"[\s,]*")
@@ -27,12 +30,15 @@ class JsonTable(Table):
 
     def __init__(self, text: TextFile, reading: Reading, progress: Progress) -> None:
         self._reading = reading
-        reading.db.execute("CREATE TABLE documents (line BIGINT, document VARCHAR)")
         start = _array_start(text.head, reading)
         is_lines = start is None and not re.match(r"\s*\{[^\n}]*\n\s*\"", text.head)
         reading.report.format = "jsonl" if is_lines else "json"
-        for lines, documents in _lines(text, progress) if is_lines else _values(text, start or 0, progress):
-            reading.append("documents", [lines, documents])
+        with reading.filling("documents", ["document"]):
+            if is_lines:
+                for columns in _lines(text, progress):
+                    reading.append("documents", columns)
+            else:
+                reading.append_rows("documents", _walk(text, start or 0, progress))
         (self._count,) = reading.one_row("SELECT count(*) FROM documents")
         self._drop_non_objects()
         keys = reading.db.execute(
@@ -107,7 +113,7 @@ class JsonTable(Table):
 
 def _array_start(head: str, reading: Reading) -> int | None:
     """Where the first element of the file's array is, if it has one."""
-    if match := re.match(r"\s*\[", head):
+    if match := ARRAY_START.match(head):
         return match.end()
     if match := WRAPPER.match(head):
         names = usual_names(reading.kind)
@@ -124,13 +130,6 @@ def _lines(text: TextFile, progress: Progress) -> Iterator[tuple[np.ndarray, np.
         filled = np.flatnonzero(documents)
         if len(filled):
             yield filled + first, documents[filled]
-
-
-def _values(text: TextFile, start: int, progress: Progress) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    values = _walk(text, start, progress)
-    while batch := list(islice(values, 20_000)):
-        lines, documents = zip(*batch, strict=True)
-        yield np.array(lines), np.array(documents, dtype=object)
 
 
 def _walk(text: TextFile, start: int, progress: Progress) -> Iterator[tuple[int, str]]:

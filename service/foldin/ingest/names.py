@@ -20,7 +20,7 @@ _USERS = (
 )
 _ITEMS = (
     "item product movie film book artist song track album article video game anime show recipe business restaurant "
-    "place venue hotel course joke content post news listing app beer wine stock prod artikel produkt produit "
+    "place venue hotel course joke post news listing app beer wine prod artikel produkt produit "
     "producto produto prodotto pelicula livre libro buch 物品 商品 产品 电影 图书 书籍 歌曲 项目 アイテム 상품 товар"
 )
 
@@ -44,8 +44,9 @@ _NAMES = {
         f"{_each(_USERS, 'name', 'email')} 用户名 email login authorid sessionid anonymousid",
     ),
     "item_id": (
-        f"{_keys(_ITEMS)} iid",
-        f"{_ITEMS} items sku isbn asin productsku",
+        f"{_keys(_ITEMS + ' content stock')} iid",
+        "sku isbn asin productsku",
+        f"{_ITEMS} items",
         "isbn13 isbn10 ean upc gtin imdbid tmdbid parentasin objectid",
     ),
     "rating": (
@@ -88,8 +89,6 @@ _NAMES = {
     "metadata": ("metadata",),
     "hidden": ("hidden ishidden",),
 }
-# A last resort for the item: a catalogue's own key, or in feedback the item's name.
-_LAST_ITEM_NAMES = {True: "id code key 编号", False: f"title {_each(_ITEMS, 'title', 'name')}"}
 
 
 def plain(name: str) -> str:
@@ -102,7 +101,11 @@ def plain(name: str) -> str:
 def usual_names(kind: Kind) -> dict[str, tuple[str, int]]:
     """Plain name to the field that it stands for and its rank, 0 being the surest."""
     groups = {field: _NAMES[field] for field in FIELDS[kind]}
-    groups["item_id"] += (_LAST_ITEM_NAMES[kind == "items"],)
+    keys, codes, *others = groups["item_id"]
+    if kind == "items":  # in a catalogue a bare "id" is the item's; in feedback it is the row's
+        groups["item_id"] = (f"{keys} id", f"{codes} code key 编号", *others)
+    else:
+        groups["item_id"] += (f"title {_each(_ITEMS, 'title', 'name')}",)
     return {
         name if name.isascii() else plain(name): (field, rank)
         for field, ranked in groups.items()

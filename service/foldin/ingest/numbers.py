@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldin.ingest.cells import is_missing
+from foldin.ingest.cells import folded, is_missing
 from foldin.ingest.report import invalid
 from foldin.ingest.scratch import Reading
 from foldin.rules import DEFAULT_SCALE, Scale
@@ -29,7 +29,7 @@ MISSING, UNREADABLE = -math.inf, math.nan
 _GROUPED = r"[-+]?[1-9]\d{0,2}(%s\d{3})+"
 _TWO_WAYS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
-_MARKS = str.maketrans({"\u2212": "-", "\u2019": "'", "\u00a0": " ", "\u202f": " "})
+_MARKS = str.maketrans({"\u2212": "-", "\u2019": "'"})
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class NumberColumn:
     def parse(self, cell: str) -> float:
         if is_missing(cell):
             return MISSING
-        text = cell.strip().translate(_MARKS).strip("$€£¥ ").removeprefix("'")
+        text = folded(cell).translate(_MARKS).strip("$€£¥ ").removeprefix("'")
         for mark in f" '{self.grouping}":
             if mark in text and re.fullmatch(_GROUPED % re.escape(mark) + r"([.,]\d+)?", text):
                 text = text.replace(mark, "")

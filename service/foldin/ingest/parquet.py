@@ -27,7 +27,7 @@ class ParquetTable(Table):
         self._reading = reading
         reading.report.format = "parquet"
         file = sql_path(path.absolute())
-        self._source = f"read_parquet({file}, hive_partitioning = false, binary_as_string = true)"
+        self._source = f"read_parquet({file}, hive_partitioning = false)"
         with _refusing_damage():
             size, values = reading.one_row(
                 f"SELECT sum(total_uncompressed_size), sum(num_values) FROM parquet_metadata({file})"

@@ -1,9 +1,10 @@
 """The working space of one reading."""
 
 import glob
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -31,28 +32,46 @@ class Reading:
     def one_row(self, query: str, *parameters: object) -> tuple[Any, ...]:
         return self.db.execute(query, parameters).fetchall()[0]
 
+    @contextmanager
+    def filling(self, table: str, text_columns: Iterable[str]) -> Iterator[None]:
+        """Create a table of line numbers and text, to be filled within the block.
+
+        That is one transaction, because committing each small insert would cost more than reading the file.
+        """
+        self.db.execute(f"CREATE TABLE {table} (line BIGINT, {', '.join(f'{name} VARCHAR' for name in text_columns)})")
+        self.db.begin()
+        yield
+        self.db.commit()
+
+    def append_rows(self, table: str, rows: Iterator[Sequence[Any]]) -> None:
+        """Add rows of a line number and text."""
+        while batch := list(islice(rows, 5_000)):
+            lines, *texts = zip(*batch, strict=True)
+            self.append(table, [np.array(lines), *texts])
+
     def append(self, table: str, columns: Sequence[Any]) -> None:
         """Add rows to a table, given as one array or list of strings per column."""
-        arrays = {
+        # DuckDB finds this variable by its name. A registered view would keep its arrays until the transaction ends.
+        new_rows = {  # noqa: F841
             f"c{position}": column if isinstance(column, np.ndarray) else np.array(column, dtype=object)
             for position, column in enumerate(columns)
         }
-        self.db.register("new_rows", arrays).execute(f"INSERT INTO {table} FROM new_rows").unregister("new_rows")
+        self.db.execute(f"INSERT INTO {table} FROM new_rows")
 
 
 @contextmanager
 def start_reading(kind: Kind, options: ReadOptions, work_dir: Path) -> Iterator[Reading]:
     work_dir.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix="import-", dir=work_dir.absolute()) as folder:
-        config: Mapping[str, Any] = {
-            "threads": 1,  # a server may be running on the other cores
-            "memory_limit": "320MB",
+        config: dict[str, Any] = {
+            "threads": 2,  # each needs memory of its own, and a server may be running on the other cores
+            "memory_limit": "256MB",
             "temp_directory": f"{folder}/spill",
             "max_temp_directory_size": f"{max(4 * options.max_bytes, 2**30)}B",
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
         }
-        with duckdb.connect(config=dict(config)) as db:
+        with duckdb.connect(config=config) as db:
             db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
             yield Reading(kind, options, FileReport(), Path(folder), db)
 

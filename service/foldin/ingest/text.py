@@ -11,7 +11,8 @@ from foldin.ingest.limits import MAX_LINE_CHARACTERS, line_too_long
 from foldin.ingest.report import invalid
 from foldin.ingest.scratch import Progress
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb18030"]
+ENCODINGS = ["utf_8", "cp1252", "gb18030"]
+WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be"]
 SAMPLE_BYTES = 2**16
 NAME_THE_ENCODING = "Name its encoding with --encoding (?encoding=), such as utf-8, cp1252 or shift_jis."
 
@@ -33,6 +34,7 @@ class TextFile:
         with self._path.open("rb") as raw, io.TextIOWrapper(raw, self.encoding) as file:
             try:
                 while block := file.read(MAX_LINE_CHARACTERS):
+                    block.encode()  # some codecs let through halves of surrogate pairs, which are not text
                     # Files that were joined end to end have a byte-order mark at the start of each part.
                     yield block.removeprefix("\ufeff").replace("\n\ufeff", "\n")
                     progress(raw.tell() / size)
@@ -57,19 +59,20 @@ class TextFile:
 
 
 def _encoding_of(path: Path) -> str:
-    match = charset_normalizer.from_bytes(_telling_bytes(path), cp_isolation=ENCODINGS, threshold=1).best()
+    sample, encodings = _evidence(path)
+    match = charset_normalizer.from_bytes(sample, cp_isolation=encodings, threshold=1).best()
     if match is None:
         raise invalid(f"The file is not text in UTF-8, UTF-16, Windows-1252 or GB18030. {NAME_THE_ENCODING}")
     return match.encoding
 
 
-def _telling_bytes(path: Path) -> bytes:
-    """The lines that tell one encoding from another: the first accent may come after a million plain rows."""
-    sample = b""
+def _evidence(path: Path) -> tuple[bytes, list[str]]:
+    """The file's start and its lines outside ASCII (the first may come late), and the encodings to choose from."""
     with path.open("rb") as file:
-        if b"\0" in file.peek()[:200]:  # UTF-16, which cannot be cut at a byte that looks like a line end
-            return file.read(SAMPLE_BYTES)
+        if file.peek()[:1000].count(0) > 2:
+            return file.read(SAMPLE_BYTES), WIDE_ENCODINGS
+        sample = file.readline(2**24)
         while len(sample) < SAMPLE_BYTES and (block := file.read(SAMPLE_BYTES) + file.readline(2**24)):
             if not block.isascii():
                 sample += b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
-    return sample
+    return sample, ENCODINGS

@@ -8,7 +8,7 @@ from pathlib import Path
 import orjson
 
 from foldin.ingest.grid import Grid, Row, head_of, named_fields
-from foldin.ingest.limits import MAX_WORKBOOK_MEMORY, too_large
+from foldin.ingest.limits import MAX_COLUMNS, MAX_WORKBOOK_MEMORY, too_large
 from foldin.ingest.report import invalid, shorten
 from foldin.ingest.scratch import Progress, Reading
 
@@ -42,21 +42,21 @@ def open_workbook(path: Path, extension: str, reading: Reading) -> Sheet:
 def _convert(path: Path, extension: str, reading: Reading) -> list[str]:
     """Write the sheets' rows to files, and return the sheets' names.
 
-    calamine holds a whole sheet as a dense array and aborts when memory runs out, which a 5 KB file with one cell
-    in a far corner can bring about. So it runs in a process of its own, under a memory limit.
+    calamine holds a whole sheet as a dense array and aborts when memory runs out, and a tiny file with one cell in
+    a far corner asks for gigabytes. So it runs in a process of its own, under a memory limit.
     """
     link = reading.folder / f"workbook.{extension}"  # calamine goes by the extension
     link.symlink_to(path.absolute())
     script = Path(__file__).with_name("workbook_converter.py")
     max_bytes = min(reading.options.max_bytes, MAX_WORKBOOK_MEMORY)
-    arguments = [script, link, MAX_WORKBOOK_MEMORY, max_bytes, UNREADABLE]
+    arguments = [script, link, MAX_WORKBOOK_MEMORY, max_bytes, MAX_COLUMNS, UNREADABLE]
     result = subprocess.run([sys.executable, "-P", *map(str, arguments)], capture_output=True, check=False)
     if result.returncode == UNREADABLE:
         raise invalid(f"The workbook is damaged or has a password ({shorten(result.stdout.decode())}).")
     if result.returncode:
         raise too_large(
-            f"The workbook needs more than the limit of {MAX_WORKBOOK_MEMORY:,} bytes of memory or {max_bytes:,} "
-            "bytes as text. Clear any cells far outside the table, or save the sheet as CSV."
+            f"The workbook is over a limit: {MAX_COLUMNS:,} columns, {MAX_WORKBOOK_MEMORY:,} bytes of memory or "
+            f"{max_bytes:,} bytes as text. Clear any cells far outside the table, or save the sheet as CSV."
         )
     names: list[str] = orjson.loads(result.stdout)
     return names

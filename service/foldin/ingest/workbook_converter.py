@@ -4,14 +4,16 @@ It imports nothing of foldin, so that it starts in milliseconds.
 """
 
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import orjson
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 
-def convert(path: Path, max_bytes: int) -> list[str]:
+def convert(path: Path, max_bytes: int, max_columns: int) -> list[str]:
     workbook = CalamineWorkbook.from_path(path)
     names = [
         sheet.name
@@ -22,8 +24,11 @@ def convert(path: Path, max_bytes: int) -> list[str]:
         sheet = workbook.get_sheet_by_name(name)
         if sheet.start is None:  # calamine panics on the rows of an empty sheet
             continue
+        if sheet.width > max_columns:
+            raise MemoryError
         with path.with_name(f"sheet-{number}").open("wb") as file:
-            for line, cells in enumerate(sheet.iter_rows(preserve_errors=True), 1):
+            rows: Iterable[Any] = sheet.iter_rows(preserve_errors=True)
+            for line, cells in enumerate(rows, 1):
                 max_bytes -= file.write(orjson.dumps([line, list(map(_text, cells))]) + b"\n")
                 if max_bytes < 0:
                     raise MemoryError
@@ -39,14 +44,14 @@ def _text(cell: object) -> str:
 
 
 if __name__ == "__main__":
-    memory, text_bytes, unreadable = map(int, sys.argv[2:])
+    memory, text_bytes, columns, unreadable = map(int, sys.argv[2:])
     with suppress(ImportError, ValueError):  # only Linux enforces the limit
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
     try:
-        sys.stdout.buffer.write(orjson.dumps(convert(Path(sys.argv[1]), text_bytes)))
+        sys.stdout.buffer.write(orjson.dumps(convert(Path(sys.argv[1]), text_bytes, columns)))
     except (CalamineError, OSError) as error:
         sys.stdout.buffer.write(str(error).encode())
-        sys.exit(unreadable)
+        sys.exit(1 if "limit exceeded" in str(error) else unreadable)
