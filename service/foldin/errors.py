@@ -18,8 +18,10 @@ Code = Literal[
     "invalid_settings",
     "newer_database",
     "database_unavailable",
+    "disk_unavailable",
     "overloaded",
     "not_caught_up",
+    "not_ready",
 ]
 
 STATUS: dict[Code, int] = {
@@ -38,8 +40,10 @@ STATUS: dict[Code, int] = {
     "invalid_settings": 500,
     "newer_database": 500,
     "database_unavailable": 503,
+    "disk_unavailable": 503,
     "overloaded": 503,
     "not_caught_up": 503,
+    "not_ready": 503,
 }
 
 

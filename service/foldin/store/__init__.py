@@ -1,0 +1,1 @@
+"""All SQL. Functions here work inside the `Transaction` that they are given."""

@@ -1,0 +1,3 @@
+from foldin.cli import main
+
+main(prog_name="foldin")

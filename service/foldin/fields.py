@@ -1,0 +1,95 @@
+"""The rules for single values, as pydantic types."""
+
+import math
+import re
+from datetime import datetime
+from typing import Annotated, Any
+
+import orjson
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema
+
+from foldin import clock, rules
+
+_CONTROL = re.compile(f"[{rules.CONTROL_CHARACTERS}]")
+_NUMBER = re.compile(r"-?\d{1,18}(\.\d+)?", re.ASCII)
+
+
+def check_id(value: object) -> str:
+    text = str(value) if type(value) is int else value
+    if not isinstance(text, str):
+        raise ValueError("an id is a string or an integer")
+    if not 1 <= len(text) <= rules.MAX_ID_LENGTH:
+        raise ValueError(f"an id has 1 to {rules.MAX_ID_LENGTH} characters")
+    if text in rules.RESERVED_IDS or _CONTROL.search(text):
+        raise ValueError("an id cannot be '.' or '..', or hold control characters")
+    return text
+
+
+def _parse_time(value: object) -> int:
+    if isinstance(value, str) and _NUMBER.fullmatch(value):
+        value = float(value)
+    try:
+        if isinstance(value, str):
+            at = clock.from_datetime(datetime.fromisoformat(value))
+        elif isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value):
+            at = round(value * (1000 if abs(value) >= rules.MILLISECONDS_FROM else clock.SECOND))
+        else:
+            raise ValueError
+    except (ValueError, OverflowError):
+        raise ValueError("write ISO 8601, like 2026-05-01T12:00:00Z, or Unix seconds or milliseconds") from None
+    if at < rules.EARLIEST_TIME:
+        raise ValueError("the time lies before the year 1")
+    return at
+
+
+def _check_text(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("text cannot hold the NUL character")
+    return text
+
+
+def _check_metadata(metadata: dict[str, Any]) -> dict[str, Any]:
+    level: list[Any] = [metadata]
+    for _ in range(rules.MAX_METADATA_DEPTH):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+        ]
+        if len(level) > rules.MAX_METADATA_BYTES:
+            raise ValueError(f"metadata takes at most {rules.MAX_METADATA_BYTES} bytes as JSON")
+        if any(isinstance(value, float) and not math.isfinite(value) for value in level):
+            raise ValueError("numbers in metadata must be finite")
+    if any(isinstance(value, dict | list) for value in level):
+        raise ValueError(f"metadata nests at most {rules.MAX_METADATA_DEPTH} levels deep")
+    try:
+        size = len(orjson.dumps(metadata))
+    except TypeError:
+        raise ValueError("integers in metadata must fit in 64 bits; send larger ones as strings") from None
+    if size > rules.MAX_METADATA_BYTES:
+        raise ValueError(f"metadata takes at most {rules.MAX_METADATA_BYTES} bytes as JSON")
+    return metadata
+
+
+_ID_TEXT = {"type": "string", "minLength": 1, "maxLength": rules.MAX_ID_LENGTH}
+
+Id = Annotated[str, PlainValidator(check_id), WithJsonSchema({"anyOf": [_ID_TEXT, {"type": "integer"}]})]
+PathId = Annotated[str, PlainValidator(check_id), WithJsonSchema(_ID_TEXT)]
+Timestamp = Annotated[
+    int,
+    PlainValidator(_parse_time),
+    WithJsonSchema(
+        {
+            "anyOf": [{"type": "string", "format": "date-time"}, {"type": "number"}],
+            "description": "ISO 8601 (UTC without a zone), or Unix seconds or milliseconds.",
+        }
+    ),
+]
+Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
+"""A time in an answer: ISO 8601 in UTC."""
+Title = Annotated[str, Field(max_length=rules.MAX_TITLE_LENGTH), AfterValidator(_check_text)]
+Category = Annotated[str, Field(min_length=1, max_length=rules.MAX_CATEGORY_LENGTH), AfterValidator(_check_text)]
+Metadata = Annotated[dict[str, Any], AfterValidator(_check_metadata)]
+Repeatable = BeforeValidator(lambda value: tuple(value) if isinstance(value, list | tuple) else (value,))
+"""Marks a tuple for which a single value will do."""

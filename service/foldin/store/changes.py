@@ -1,0 +1,88 @@
+"""Reading what changed after a sequence number. Rows come as they are now, so reading one twice does no harm."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldin.store import tables
+from foldin.store.items import SELECT_ITEMS, ItemRow
+from foldin.store.transaction import Transaction
+
+RATING_ROW = np.dtype([("user", "i4"), ("item", "i4"), ("rating", "f4"), ("at", "i8")])
+"""The rating is NaN once deleted."""
+EVENT_GROUP = np.dtype([("user", "i4"), ("item", "i4"), ("type", "i4"), ("count", "u4"), ("total", "f8"), ("at", "i8")])
+"""A pair's events of one type. A pair whose events were deleted has one group with a count of 0."""
+
+_RATING = "user_key, item_key, rating, at"
+_GROUP = "coalesce(type_key, 0), count(at), sum(CASE WHEN value > 0 THEN value ELSE 1 END), coalesce(max(at), 0)"
+_USER_ID = "(SELECT id FROM users WHERE key = user_key)"
+_POSTED = "bulk = false AND seq > ?"
+_ANY = "bulk IN (false, true) AND seq > ?"
+_KEPT_SNAPSHOTS = 1000
+
+
+def _changed_groups(condition: str, extra_columns: str = "") -> str:
+    return f"""
+        SELECT user_key, item_key, {_GROUP} {extra_columns}
+        FROM (
+            SELECT user_key, item_key FROM events WHERE {condition}
+            UNION SELECT user_key, item_key FROM event_deletions WHERE seq > ?
+        ) AS changed LEFT JOIN events USING (user_key, item_key)
+        GROUP BY user_key, item_key, type_key ORDER BY user_key, item_key, type_key
+    """
+
+
+def posted_ratings(tx: Transaction, after: int) -> list[tuple[int, int, float | None, int, str]]:
+    """The fields of `RATING_ROW` and the user's id, leaving out imported rows."""
+    if tx.state.ratings_seq <= after:
+        return []
+    return tx.rows(f"SELECT {_RATING}, {_USER_ID} FROM ratings WHERE {_POSTED}", after)
+
+
+def posted_events(tx: Transaction, after: int) -> list[tuple[int, int, int, int, float, int, str]]:
+    """The fields of `EVENT_GROUP` and the user's id, in order, leaving out pairs that only an import changed."""
+    if tx.state.events_seq <= after:
+        return []
+    return tx.rows(_changed_groups(_POSTED, f", {_USER_ID}"), after, after)
+
+
+def changed_ratings(tx: Transaction, after: int) -> NDArray[Any]:
+    if after == 0:
+        return tx.array(RATING_ROW, f"SELECT {_RATING} FROM ratings")
+    return tx.array(RATING_ROW, f"SELECT {_RATING} FROM ratings WHERE {_ANY}", after)
+
+
+def changed_events(tx: Transaction, after: int) -> NDArray[Any]:
+    if after == 0:
+        order = "user_key, item_key, type_key"
+        return tx.array(
+            EVENT_GROUP, f"SELECT user_key, item_key, {_GROUP} FROM events GROUP BY {order} ORDER BY {order}"
+        )
+    return tx.array(EVENT_GROUP, _changed_groups(_ANY), after, after)
+
+
+def changed_items(tx: Transaction, after: int) -> list[ItemRow]:
+    if tx.state.items_seq <= after:
+        return []
+    return [ItemRow._make(row) for row in tx.rows(f"{SELECT_ITEMS} WHERE seq > ?", after)]
+
+
+def item_ids(tx: Transaction) -> list[tuple[str, int]]:
+    return tx.rows("SELECT id, key FROM items")
+
+
+def register_snapshot(tx: Transaction, name: str, seq: int) -> None:
+    """Vouch for a cached snapshot. A database restored from before this moment does not know it, and ignores it."""
+    tx.execute(tables.snapshots.insert().values(name=name, seq=seq))
+    tx.run(
+        "DELETE FROM snapshots WHERE seq < (SELECT seq FROM snapshots ORDER BY seq DESC LIMIT 1 OFFSET ?)",
+        _KEPT_SNAPSHOTS,
+    )
+
+
+def usable_snapshots(tx: Transaction) -> list[str]:
+    """The names of the snapshots made with the present event weights, newest first."""
+    return [
+        name for (name,) in tx.rows("SELECT name FROM snapshots WHERE seq >= ? ORDER BY seq DESC", tx.state.weights_seq)
+    ]

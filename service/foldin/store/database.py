@@ -1,0 +1,110 @@
+"""Connections to SQLite or Postgres."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import sqlalchemy as sa
+from sqlalchemy import exc
+
+from foldin.errors import FoldinError
+from foldin.settings import Settings
+from foldin.store.transaction import LOCK_WAIT_SECONDS, Transaction
+
+CHUNK_SECONDS = 0.05
+"""Long writes commit about this often."""
+
+
+def let_others_write() -> None:
+    """Pause between the chunks of a long write, for long enough that a waiting writer gets the lock."""
+    time.sleep(0.003)
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        url = _url(settings)
+        self.kind = url.get_backend_name()
+        self.description = url.render_as_string(hide_password=True).partition("?")[0]
+        self._transaction: type[Transaction]
+        # Transactions are begun by hand, because reading and writing begin differently.
+        options = {"isolation_level": "AUTOCOMMIT", "max_overflow": 40, "hide_parameters": True}
+        if self.kind == "sqlite":
+            from foldin.store import sqlite
+
+            self._engine = sa.create_engine(url, connect_args={"timeout": LOCK_WAIT_SECONDS}, **options)
+            sa.event.listen(self._engine, "connect", sqlite.prepare_connection)
+            self._transaction = sqlite.SqliteTransaction
+        else:
+            from foldin.store import postgres
+
+            arguments = {name: value for name, value in postgres.CONNECT_ARGUMENTS.items() if name not in url.query}
+            self._engine = sa.create_engine(url, connect_args=arguments, pool_pre_ping=True, **options)
+            sa.event.listen(self._engine, "connect", postgres.prepare_connection, insert=True)
+            self._transaction = postgres.PostgresTransaction
+        driver = self._engine.dialect.loaded_dbapi
+        self._outages = (driver.OperationalError, driver.InterfaceError, exc.OperationalError, exc.TimeoutError)
+
+    @contextmanager
+    def connect(self) -> Iterator[sa.Connection]:
+        """A connection on which an outage (down, locked, full) raises ``database_unavailable``."""
+        try:
+            with self._engine.connect() as connection:
+                try:
+                    yield connection
+                except BaseException:
+                    self._abandon(connection)
+                    raise
+        except self._outages as error:
+            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+            detail = f"The database is unavailable ({cause}). Try again."
+            raise FoldinError("database_unavailable", detail, headers={"Retry-After": "1"}) from None
+
+    @contextmanager
+    def read(self) -> Iterator[Transaction]:
+        with self.connect() as connection:
+            transaction = self._transaction(connection, writing=False)
+            yield transaction
+            transaction.commit()
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        """Hold the write lock. When the block ends without an error, its changes are durable."""
+        with self.connect() as connection:
+            transaction = self._transaction(connection, writing=True)
+            yield transaction
+            transaction.commit()
+
+    def drop_overwritten_bytes(self) -> bool:
+        """Empty SQLite's log, which still holds what was deleted. False if another connection was in the way."""
+        if self.kind != "sqlite":
+            return True
+        with self.connect() as connection:
+            return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def _abandon(self, connection: sa.Connection) -> None:
+        if not connection.invalidated:
+            with suppress(*self._outages):
+                connection.connection.rollback()
+                return
+            connection.invalidate()
+
+
+def _url(settings: Settings) -> sa.URL:
+    if settings.database_url is None:
+        return sa.URL.create("sqlite", database=str((settings.data_dir / "foldin.db").absolute()))
+    with suppress(exc.ArgumentError, ValueError):
+        url = sa.make_url(settings.database_url.get_secret_value())
+        # An "@" left in the host is the tail of a password, which the driver's errors would repeat.
+        if url.get_backend_name() in ("postgres", "postgresql") and "@" not in (url.host or ""):
+            return url.set(drivername="postgresql+psycopg")
+        if url.get_backend_name() == "sqlite" and url.database and url.database != ":memory:":
+            return sa.URL.create("sqlite", database=str(Path(url.database).absolute()))
+    raise FoldinError(
+        "invalid_settings",
+        "FOLDIN_DATABASE_URL: write postgresql://user:password@host/database, with special characters "
+        "percent-encoded, or sqlite:///path/to/file.db",
+    )

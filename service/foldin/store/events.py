@@ -1,0 +1,75 @@
+"""Events: any number for each user and item."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from foldin.store import tables
+from foldin.store.ids import ensure_keys, find_key
+from foldin.store.transaction import Columns, Transaction
+
+SKIP_REPEATS = "ON CONFLICT DO NOTHING"
+
+
+class Event(NamedTuple):
+    user_id: str
+    item_id: str
+    type_key: int
+    value: float
+    at: int | None
+
+
+def distinct_events(rows: Sequence[Event], arrivals: Sequence[int]) -> list[Event]:
+    """The events with their times filled in, each once. A missing or future time counts as the time of arrival."""
+    return list(
+        dict.fromkeys(
+            row._replace(at=arrival if row.at is None else min(row.at, arrivals[0]))
+            for row, arrival in zip(rows, arrivals, strict=True)
+        )
+    )
+
+
+def post_events(tx: Transaction, rows: Sequence[Event]) -> None:
+    user_ids, item_ids, types, values, times = zip(*distinct_events(rows, tx.arrival_times(len(rows))), strict=True)
+    users, items = ensure_keys(tx, "users", user_ids), ensure_keys(tx, "items", item_ids)
+    columns: Columns = {
+        "user_key": [users[user_id] for user_id in user_ids],
+        "item_key": [items[item_id] for item_id in item_ids],
+        "type_key": types,
+        "value": values,
+        "at": times,
+    }
+    if added := tx.insert(tables.events, columns, SKIP_REPEATS, seq=tx.seq, bulk=False):
+        tx.announce("events", added)
+
+
+def import_events(tx: Transaction, columns: Columns) -> int:
+    """Store events and return how many were new."""
+    added = tx.insert(tables.events, columns, SKIP_REPEATS, seq=tx.seq, bulk=True)
+    return added - withdraw_deleted(tx, bulk=True)
+
+
+def withdraw_deleted(tx: Transaction, *, bulk: bool, user_key: int | None = None) -> int:
+    """Take back the events, just copied in, that are older than a delete of their pair."""
+    if not tx.rows("SELECT 1 FROM event_deletions LIMIT 1"):
+        return 0
+    events, deletions = tables.events.c, tables.event_deletions.c
+    deleted = tables.event_deletions.select().where(
+        deletions.user_key == events.user_key, deletions.item_key == events.item_key, deletions.at >= events.at
+    )
+    statement = tables.events.delete().where(events.bulk == bulk, events.seq == tx.seq, deleted.exists())
+    return tx.execute(statement if user_key is None else statement.where(events.user_key == user_key)).rowcount
+
+
+def delete_events(tx: Transaction, user_id: str, item_id: str) -> int:
+    user_key, item_key = find_key(tx, "users", user_id), find_key(tx, "items", item_id)
+    table = tables.events
+    deleted = tx.execute(table.delete().where(table.c.user_key == user_key, table.c.item_key == item_key)).rowcount
+    if deleted:
+        tx.insert(
+            tables.event_deletions,
+            {"user_key": [user_key], "item_key": [item_key], "at": tx.arrival_times(1)},
+            "ON CONFLICT (user_key, item_key) DO UPDATE SET at = excluded.at, seq = excluded.seq",
+            seq=tx.seq,
+        )
+        tx.announce("events", deleted)
+    return deleted

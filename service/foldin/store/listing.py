@@ -1,0 +1,53 @@
+"""Stored rows as users see them, for the history routes and for exports."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from foldin.rules import NO_TIME, NO_VALUE, Kind
+from foldin.store import tables
+from foldin.store.transaction import Transaction
+
+_users, _items = tables.users.c, tables.items.c
+
+
+def _feedback(kind: Literal["ratings", "events"]) -> sa.Select[Any]:
+    table = tables.ratings if kind == "ratings" else tables.events
+    query = (
+        sa.select(_users.id.label("user_id"), _items.id.label("item_id"))
+        .select_from(table)
+        .join(tables.users, _users.key == table.c.user_key)
+        .join(tables.items, _items.key == table.c.item_key)
+    )
+    if kind == "ratings":
+        query = query.add_columns(table.c.rating).where(table.c.rating.is_not(None))
+    else:
+        types = tables.event_types
+        query = query.join(types, types.c.key == table.c.type_key).add_columns(
+            types.c.name.label("type"), sa.func.nullif(table.c.value, NO_VALUE).label("value")
+        )
+    return query.add_columns(sa.func.nullif(table.c.at, NO_TIME).label("timestamp"))
+
+
+def history_page(
+    tx: Transaction, kind: Literal["ratings", "events"], user_id: str, item_ids: Sequence[str], n: int, offset: int
+) -> tuple[list[dict[str, Any]], int]:
+    """A page of a user's rows, newest first, and the number on all pages."""
+    query = _feedback(kind).where(_users.id == user_id)
+    if item_ids:
+        query = query.where(_items.id.in_(item_ids))
+    total = tx.execute(sa.select(sa.func.count()).select_from(query.subquery())).scalar_one()
+    table = tables.ratings if kind == "ratings" else tables.events
+    page = query.order_by(table.c.at.desc(), *table.primary_key).limit(n).offset(offset)
+    return [dict(row) for row in tx.execute(page).mappings()], total
+
+
+def all_rows(tx: Transaction, kind: Kind) -> Iterator[list[Any]]:
+    """Batches of every rating, event or item record. An item's categories and metadata are JSON text."""
+    if kind == "items":
+        query = sa.select(_items.id, _items.title, _items.categories, _items.metadata, _items.hidden)
+        query = query.where(_items.hidden.is_not(None)).order_by(_items.key)
+    else:
+        query = _feedback(kind).order_by(*(tables.ratings if kind == "ratings" else tables.events).primary_key)
+    return tx.batches(str(query.compile(tx.connection, compile_kwargs={"literal_binds": True})))

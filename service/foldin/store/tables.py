@@ -1,0 +1,177 @@
+"""The tables. Users and items get integer keys that are never reused, and times are Unix microseconds."""
+
+from typing import Any, NamedTuple
+
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy.types import TypeEngine
+
+from foldin.rules import Scale
+
+metadata = MetaData()
+
+
+class State(NamedTuple):
+    """The one row that every writer locks, which is what puts the change sequence in commit order."""
+
+    seq: int
+    # The latest change of each kind, so that a follower reads only the tables that changed.
+    ratings_seq: int
+    events_seq: int
+    items_seq: int
+    bulk_seq: int
+    tombstones_seq: int
+    keys_seq: int
+    weights_seq: int
+    model_seq: int
+    changed_rows: int
+    """Feedback rows ever written or removed."""
+    posted_rows: int
+    """The part of ``changed_rows`` that followers read row by row: all but the imported."""
+    trained_rows: int
+    """``changed_rows`` when the latest training began."""
+    trained_at: int
+    importing_until: int
+    clock: int
+    """The latest time of arrival given out. It never runs backwards, whatever the machines' clocks do."""
+    last_user_key: int
+    last_item_key: int
+    active_version: int
+    """0 until there is a model."""
+    pinned: bool
+    scale_low: float
+    scale_high: float
+    scale_fixed: bool
+    """Whether the scale was set by the operator rather than taken from a file."""
+    secret: str
+
+    @property
+    def scale(self) -> Scale:
+        return Scale(self.scale_low, self.scale_high)
+
+
+def _key(name: str, kind: type[TypeEngine[Any]] = Integer) -> Column[Any]:
+    return Column(name, kind, primary_key=True, autoincrement=False)
+
+
+def _column(name: str, kind: type[TypeEngine[Any]]) -> Column[Any]:
+    return Column(name, kind, nullable=False)
+
+
+_SQL_TYPES: dict[type, type[TypeEngine[Any]]] = {int: BigInteger, bool: Boolean, float: Double, str: Text}
+
+state = Table(
+    "state", metadata, _key("id"), *(_column(name, _SQL_TYPES[kind]) for name, kind in State.__annotations__.items())
+)
+
+users = Table("users", metadata, _key("key"), _column("id", Text), Index("users_by_id", "id", unique=True))
+
+items = Table(
+    "items",
+    metadata,
+    _key("key"),
+    _column("id", Text),
+    _column("seq", BigInteger),
+    Column("title", Text),
+    Column("categories", Text),  # JSON
+    Column("metadata", Text),  # JSON
+    Column("hidden", Boolean),  # NULL until the item has a record
+    Index("items_by_id", "id", unique=True),
+    Index("items_by_seq", "seq"),
+)
+
+ratings = Table(
+    "ratings",
+    metadata,
+    _key("user_key"),
+    _key("item_key"),
+    Column("rating", Double),  # NULL once deleted: the row is then a tombstone
+    _column("at", BigInteger),
+    _column("seq", BigInteger),
+    _column("bulk", Boolean),  # imported rows reach memory through a snapshot, not one by one
+    Index("ratings_by_seq", "bulk", "seq"),
+    sqlite_with_rowid=False,
+)
+
+event_types = Table(
+    "event_types", metadata, _key("key"), _column("name", Text), _column("weight", Double), _column("accepted", Boolean)
+)
+
+events = Table(
+    "events",
+    metadata,
+    _key("user_key"),
+    _key("item_key"),
+    _key("type_key"),
+    _key("at", BigInteger),
+    _key("value", Double),
+    _column("seq", BigInteger),
+    _column("bulk", Boolean),
+    Index("events_by_seq", "bulk", "seq"),
+    sqlite_with_rowid=False,
+)
+
+event_deletions = Table(
+    "event_deletions",
+    metadata,
+    _key("user_key"),
+    _key("item_key"),
+    _column("at", BigInteger),
+    _column("seq", BigInteger),
+    Index("event_deletions_by_seq", "seq"),
+    sqlite_with_rowid=False,
+)
+
+tombstones = Table(
+    "tombstones",
+    metadata,
+    _key("seq", BigInteger),
+    _key("kind", Text),
+    _key("digest", LargeBinary),  # of the id, which is itself gone
+    _key("key"),  # 0 if the id was never stored
+    _column("at", BigInteger),
+    _column("purged", Boolean),
+)
+
+imported_files = Table("imported_files", metadata, _key("digest", Text), _column("at", BigInteger))
+
+snapshots = Table("snapshots", metadata, _key("name", Text), _column("seq", BigInteger))
+
+keys = Table(
+    "keys",
+    metadata,
+    _key("id", Text),
+    _column("name", Text),
+    _column("role", Text),
+    _column("digest", LargeBinary),
+    _column("created_at", BigInteger),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    _key("id"),
+    _column("status", Text),
+    _column("scheduled", Boolean),
+    _column("options", Text),  # JSON
+    _column("progress", Double),
+    _column("created_at", BigInteger),
+    _column("lease_until", BigInteger),
+    Column("started_at", BigInteger),
+    Column("finished_at", BigInteger),
+    Column("model_version", Integer),
+    Column("error", Text),
+)
+
+models = Table(
+    "models",
+    metadata,
+    _key("version"),
+    _column("name", Text),  # random: a cached copy is never mistaken for one of another or a restored database
+    _column("report", Text),  # JSON
+    _column("bytes", BigInteger),
+    _column("created_at", BigInteger),
+)
+
+model_chunks = Table(
+    "model_chunks", metadata, _key("name", Text), _key("file", Text), _key("position"), _column("data", LargeBinary)
+)
