@@ -1,0 +1,153 @@
+"""Every user's history in memory: a shared snapshot, and this process's record of what changed since."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from foldin.engine import pairs as pair_rules
+from foldin.engine.changes import Changes
+from foldin.engine.pairs import BLANK, EVENT_FIELDS, NO_PAIRS, PAIR, RATING_FIELDS, USERS, Pairs
+from foldin.engine.snapshot import Snapshot
+from foldin.store.ids import digest
+from foldin_core.arrays import Doubles, Rows
+
+_Fields = tuple[Any, ...]
+_RECORD = np.dtype((np.void, PAIR.itemsize))
+
+
+def _tally(pair: _Fields) -> tuple[int, int, float, int]:
+    """`pairs.tally` for one pair."""
+    _, rating, _, strength, _, events, _ = pair
+    rated = rating == rating
+    return rated or strength > 0, rated, rating if rated else 0.0, events
+
+
+class Feedback:
+    """One thread applies changes. Any thread may read: a user's recent pairs are always copied in one step."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.log: list[Changes] = []
+        """What was applied, so that it can be replayed on a newer snapshot."""
+        self.recent_rows = 0
+        self.tallies: Doubles = snapshot.tallies.copy()
+        self.totals: list[float] = snapshot.tallies.sum(axis=0).tolist()
+        """The sums of the tallies' columns."""
+        self.user_count = int(np.count_nonzero(np.diff(snapshot.offsets)))
+        self.recent_users_of_item: defaultdict[int, set[int]] = defaultdict(set)
+        self._items = snapshot.pairs["item"]
+        self._keys: dict[bytes, int] = {}
+        self._recent: dict[int, dict[int, tuple[int, _Fields]]] = {}
+        """By user and item: where the pair stands among the user's pairs in the snapshot, or -1, and its fields."""
+        self._pair_counts: dict[int, int] = {}
+        self._erased: set[int] = set()
+        self._deleted: list[int] = []
+
+    def user_key(self, user_id: str) -> int:
+        """0, which has no pairs, for an unknown user."""
+        wanted = digest(user_id)
+        key = self._keys.get(wanted) or self.snapshot.user_key(wanted)
+        return 0 if key in self._erased else key
+
+    def pairs(self, user: int) -> Pairs:
+        """In no particular order."""
+        if user in self._erased:
+            return NO_PAIRS
+        start, stop = self._span(user)
+        pairs = self.snapshot.pairs[start:stop]
+        if recent := list(self._recent.get(user, {}).values()):
+            keep = np.ones(len(pairs) + 1, np.bool_)  # the spare one takes the -1s
+            keep[[place for place, _ in recent]] = False
+            new = np.array([pair for _, pair in recent if pair[1] == pair[1] or pair[5]], PAIR)
+            pairs = np.concatenate([pairs.view(_RECORD)[keep[:-1]], new.view(_RECORD)]).view(PAIR)
+        return pairs[~np.isin(pairs["item"], self._deleted)] if self._deleted else pairs
+
+    def pair(self, user: int, item: int) -> _Fields:
+        return BLANK if user in self._erased else self._find(user, item)[1]
+
+    def all_pairs(self) -> tuple[Rows, Pairs]:
+        """Every user and pair, in order."""
+        recent = [(user, pair) for user, items in self._recent.copy().items() for _, pair in list(items.values())]
+        users, pairs = np.array([user for user, _ in recent], np.int32), np.array([pair for _, pair in recent], PAIR)
+        return self.snapshot.updated_pairs(
+            [(users, pairs, RATING_FIELDS + EVENT_FIELDS)], list(self._erased), list(self._deleted)
+        )
+
+    def apply(self, changes: Changes) -> bool:
+        """Return whether some item gained its first user or lost its last."""
+        self.make_room(changes.state.last_item_key)
+        if changes.state.seq <= self.snapshot.seq:
+            return False
+        if not (changes.users or changes.ratings or changes.events or changes.tombstones):
+            return False
+        self.log.append(Changes(changes.state, [], changes.tombstones, changes.users, changes.ratings, changes.events))
+        self._keys.update(changes.users)
+        crossed = False
+        for stone in changes.tombstones:
+            if stone.key and stone.seq > self.snapshot.seq:
+                (self._erase_user if stone.kind == "users" else self._delete_item)(stone.key)
+                crossed = True
+        for user, pair in changes.ratings:
+            place, old = self._find(user, pair[0])
+            crossed |= self._store(user, place, old, pair[:3] + old[3:])
+        for user, pair in changes.events:
+            place, old = self._find(user, pair[0])
+            crossed |= self._store(user, place, old, pair[:1] + old[1:3] + pair[3:])
+        return crossed
+
+    def _span(self, user: int) -> tuple[int, int]:
+        offsets = self.snapshot.offsets
+        return (offsets.item(user), offsets.item(user + 1)) if user + 1 < len(offsets) else (0, 0)
+
+    def _find(self, user: int, item: int) -> tuple[int, _Fields]:
+        if found := self._recent.get(user, {}).get(item):
+            return found
+        start, stop = self._span(user)
+        at = bisect_left(self._items, np.int32(item), start, stop)
+        return (at - start, self.snapshot.pairs.item(at)) if at < stop and self._items[at] == item else (-1, BLANK)
+
+    def _store(self, user: int, place: int, old: _Fields, new: _Fields) -> bool:
+        item = new[0]
+        if item in self._deleted:
+            return False
+        self._recent.setdefault(user, {})[item] = place, new
+        self.recent_users_of_item[item].add(user)
+        self.recent_rows += 1
+        before, after = _tally(old), _tally(new)
+        had_users = self.tallies.item(item, USERS) > 0
+        for column, (was, now) in enumerate(zip(before, after, strict=True)):
+            if now != was:
+                self.tallies[item, column] += now - was
+                self.totals[column] += now - was
+        self._count_pairs(user, bool(after[1] or after[3]) - bool(before[1] or before[3]))
+        return bool(had_users != (self.tallies.item(item, USERS) > 0))
+
+    def _count_pairs(self, user: int, gained: int) -> None:
+        start, stop = self._span(user)
+        count = self._pair_counts.get(user, stop - start)
+        self._pair_counts[user] = count + gained
+        self.user_count += (count + gained > 0) - (count > 0)
+
+    def _erase_user(self, user: int) -> None:
+        pairs = self.pairs(user)
+        items = pairs["item"]
+        numbered = pairs.copy()
+        numbered["item"] = np.arange(len(pairs))
+        self._subtract(items, pair_rules.tally(numbered, len(pairs)))
+        self._count_pairs(user, -len(pairs))
+        self._erased.add(user)
+        self._recent.pop(user, None)
+
+    def _delete_item(self, item: int) -> None:
+        self._subtract(np.array([item], np.int32), self.tallies[[item]])
+        self._deleted = [*self._deleted, item]
+
+    def _subtract(self, items: Rows, tallies: Doubles) -> None:
+        self.tallies[items] -= tallies
+        self.totals = (self.totals - tallies.sum(axis=0)).tolist()
+
+    def make_room(self, item: int) -> None:
+        if item >= len(self.tallies):
+            self.tallies = np.pad(self.tallies, ((0, item + 1 + item // 4 - len(self.tallies)), (0, 0)))

@@ -1,0 +1,104 @@
+"""Predicted ratings."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldin.engine.list_options import CF_STRATEGIES, StrategyOptions
+from foldin.engine.live import Live
+from foldin.engine.pairs import EVENTS, RATING_SUM, RATINGS, to_history
+from foldin.engine.served import Served
+from foldin.engine.tastes import Taste
+from foldin.errors import FoldinError
+from foldin_core.arrays import Floats, Rows
+from foldin_core.collaborative import NeighbourSettings
+from foldin_core.rating_model import BASES
+
+_USERS_BETWEEN_PAUSES = 8
+
+
+class Predicted(NamedTuple):
+    rating: Floats
+    low: Floats
+    high: Floats
+    basis: NDArray[np.uint8]
+
+
+def has_ratings(live: Live) -> bool:
+    return live.feedback.totals[RATINGS] > 0 or bool(live.served and live.served.model.rating)
+
+
+def require_ratings(live: Live, what: str) -> None:
+    """An empty service may yet get ratings, and answers with a fallback. One that has only events says so."""
+    if not has_ratings(live) and live.feedback.totals[EVENTS] > 0:
+        detail = f"{what} needs ratings, and this service has only events. Use the default recommendations instead."
+        raise FoldinError("no_ratings", detail)
+
+
+def neighbour_settings(options: StrategyOptions) -> NeighbourSettings:
+    method = cast(Literal["user_cf", "item_cf"], options.strategy)
+    return NeighbourSettings(method, options.similarity, options.neighbors, options.plain)
+
+
+def predict_items(live: Live, served: Served | None, taste: Taste, keys: Rows) -> Predicted:
+    if served and served.model.rating and taste.profile:
+        return Predicted(*served.model.predict(taste.profile, served.rows(keys)))
+    return _averages(live, taste, keys)
+
+
+def _averages(live: Live, taste: Taste, keys: Rows) -> Predicted:
+    """What can be said before there is a rating model."""
+    scale, totals, tallies = live.state.scale, live.feedback.totals, live.feedback.tallies[keys]
+    own = taste.pairs["rating"][~np.isnan(taste.pairs["rating"])]
+    if len(own):
+        fallback, basis = float(own.mean(dtype=np.float64)), "user_average"
+    else:
+        fallback, basis = totals[RATING_SUM] / totals[RATINGS] if totals[RATINGS] else sum(scale) / 2, "global_average"
+    rated = tallies[:, RATINGS] > 0
+    ratings = np.where(rated, tallies[:, RATING_SUM] / np.maximum(tallies[:, RATINGS], 1), fallback)
+    low, high = (np.full(len(keys), end, np.float32) for end in scale)
+    bases = np.where(rated, BASES.index("item_average"), BASES.index(basis)).astype(np.uint8)
+    return Predicted(ratings.astype(np.float32), low, high, bases)
+
+
+async def _predict_by_neighbours(live: Live, user_id: str, keys: Rows, options: StrategyOptions) -> Predicted:
+    unknown = np.full(len(keys), np.nan, np.float32)
+    if not live.feedback.totals[RATINGS]:
+        return _averages(live, live.taste(user_id), keys)._replace(low=unknown, high=unknown)
+    matrix = (await live.crowd.view(live.feedback, live.state)).ratings
+    user = live.feedback.user_key(user_id)
+    history, items = to_history(live.feedback.pairs(user)), np.where(keys > 0, keys, np.int32(-1))
+    ratings, basis = await asyncio.to_thread(matrix.predict, history, items, neighbour_settings(options), user=user)
+    return Predicted(ratings.clip(matrix.low, matrix.high), unknown, unknown, basis)
+
+
+async def predict(live: Live, pairs: Sequence[tuple[str, str]], options: StrategyOptions) -> list[Any]:
+    """A prediction for each (user id, item id), in order."""
+    require_ratings(live, "A prediction")
+    places: defaultdict[str, list[int]] = defaultdict(list)
+    for place, (user_id, _) in enumerate(pairs):
+        places[user_id].append(place)
+    answers: list[Any] = [None] * len(pairs)
+    for count, (user_id, own) in enumerate(places.items(), 1):
+        keys = live.item_keys(pairs[place][1] for place in own)
+        if options.strategy in CF_STRATEGIES:
+            predicted = await _predict_by_neighbours(live, user_id, keys, options)
+        else:
+            predicted = predict_items(live, live.served, live.taste(user_id), keys)
+        for place, rating, low, high, basis in zip(own, *predicted[:3], predicted.basis.tolist(), strict=True):
+            item_id = pairs[place][1]
+            answers[place] = {
+                "user_id": user_id,
+                "item_id": item_id,
+                "rating": rating,
+                "low": low,
+                "high": high,
+                "basis": BASES[basis],
+            }
+        if count % _USERS_BETWEEN_PAUSES == 0:
+            await asyncio.sleep(0)
+    return answers

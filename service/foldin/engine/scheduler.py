@@ -1,0 +1,85 @@
+"""Deciding when a server retrains, and running the jobs that are waiting."""
+
+import threading
+import time
+
+from foldin import clock
+from foldin.engine.pairs import USERS
+from foldin.engine.training_jobs import prune_models, run_job
+from foldin.engine.writer import Writer
+from foldin.errors import FoldinError
+from foldin.logs import log
+from foldin.settings import Settings
+from foldin.store import jobs
+from foldin.store.database import Database
+from foldin.store.tables import State
+
+_TICK_SECONDS = 0.5
+_QUIET_SECONDS = 1.0
+_PATIENCE_SECONDS = 5.0
+_REST_AFTER_FAILURE = 5.0
+
+
+class Scheduler(threading.Thread):
+    """Every worker and replica has one. The jobs' lease lets only one of them train at a time."""
+
+    def __init__(self, database: Database, settings: Settings, writer: Writer) -> None:
+        super().__init__(name="scheduler")
+        self._database, self._settings, self._writer = database, settings, writer
+        self._wake = threading.Event()
+        self._stopping = False
+        self._changed_rows = 0
+        self._changed_at = self._not_due_at = self._rested_at = time.monotonic()
+
+    def wake(self) -> None:
+        self._wake.set()
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._wake.set()
+
+    def run(self) -> None:
+        while not self._stopping:
+            try:
+                self._step()
+            except FoldinError:
+                pass  # the writer reports an outage
+            except Exception:
+                log.exception("the scheduler failed")
+            self._wake.wait(_TICK_SECONDS)
+            self._wake.clear()
+
+    def _step(self) -> None:
+        with self._database.read() as tx:
+            open_jobs, now = jobs.open_jobs(tx), tx.shared_time()
+            if any(job.lease_until > now for job in open_jobs) or not (open_jobs or self._wants(tx.state, now)):
+                return
+        with self._database.write() as tx:
+            if not jobs.open_jobs(tx) and self._is_due(tx.state, now):
+                jobs.enqueue(tx, {}, scheduled=True)
+            job = jobs.claim(tx)
+        if job:
+            log.info("training", job=job.id, scheduled=job.scheduled)
+            job = run_job(self._database, self._settings, job, lambda _: not self._stopping)
+            log.info(f"training {job.status}", job=job.id, version=job.model_version, error=job.error)
+            self._rested_at = time.monotonic() + (job.status == "failed") * _REST_AFTER_FAILURE
+            prune_models(self._database, lambda: not self._stopping)
+            self._wake.set()
+
+    def _is_due(self, state: State, now: int) -> bool:
+        interval, changed = self._settings.retrain_interval, state.changed_rows - state.trained_rows
+        if not interval or changed <= 0 or state.pinned or state.importing_until > now:
+            return False
+        pairs = self._writer.live.feedback.totals[USERS]
+        overdue = clock.now() - state.trained_at >= interval * clock.SECOND
+        return pairs > 0 and (overdue or changed >= pairs / 10)
+
+    def _wants(self, state: State, now: int) -> bool:
+        """Once training is due, let a burst of writes end first, but not for long."""
+        moment = time.monotonic()
+        if state.changed_rows != self._changed_rows:
+            self._changed_rows, self._changed_at = state.changed_rows, moment
+        if not self._is_due(state, now) or moment < self._rested_at:
+            self._not_due_at = moment
+            return False
+        return moment - self._changed_at >= _QUIET_SECONDS or moment - self._not_due_at >= _PATIENCE_SECONDS

@@ -1,0 +1,103 @@
+"""The parts of one server process, and their start and end."""
+
+import asyncio
+import gc
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from foldin.engine import metrics
+from foldin.engine.access import Access
+from foldin.engine.live import Live
+from foldin.engine.scheduler import Scheduler
+from foldin.engine.upkeep import Upkeep
+from foldin.engine.writer import Writer
+from foldin.errors import FoldinError
+from foldin.settings import Settings
+from foldin.store.database import Database
+from foldin.store.transaction import Transaction
+from foldin_core.warm_up import warm_up
+
+T = TypeVar("T")
+
+_AFTER_SECONDS = 10.0
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.database = Database(settings)
+        self.access = Access(settings)
+        self.ready = asyncio.Event()
+        self.stopping = False
+        self.import_turn = asyncio.Lock()
+        """Uploads are read one at a time, which bounds their memory."""
+
+    @property
+    def live(self) -> Live:
+        return self.writer.live
+
+    async def run(self, stop: asyncio.Event) -> None:
+        """Load, then keep everything going until ``stop``. Writes that are queued by then are still committed."""
+        live = await asyncio.to_thread(self._load)
+        self.writer = Writer(self.database, self.settings, live)
+        self._upkeep = Upkeep(self.database, self.settings, self.writer)
+        self.scheduler = Scheduler(self.database, self.settings, self.writer)
+        del live  # the writer may replace it
+        writing, upkeep = asyncio.create_task(self.writer.run()), asyncio.create_task(self._upkeep.run())
+        self.scheduler.start()
+        self.ready.set()
+        try:
+            await asyncio.wait([writing, upkeep, asyncio.create_task(stop.wait())], return_when="FIRST_COMPLETED")
+        finally:
+            self.stopping = True
+            self.scheduler.stop()
+            self._upkeep.stop()
+            await asyncio.gather(upkeep, asyncio.to_thread(self.scheduler.join))
+            self.writer.stop()
+            await writing
+            self.database.close()
+
+    async def read(self, action: Callable[[Transaction], T]) -> T:
+        def in_thread() -> T:
+            with self.database.read() as tx:
+                return action(tx)
+
+        return await asyncio.to_thread(in_thread)
+
+    async def wait_for(self, seq: int, timeout: float = _AFTER_SECONDS) -> None:
+        """Return once memory shows every change up to ``seq``."""
+        if self.live.state.seq < seq:
+            await self.writer.catch_up()
+        if self.live.state.seq < seq:
+            detail = f"after: there is no change {seq}; the latest is {self.live.state.seq}. Pass a write's seq."
+            raise FoldinError("invalid_request", detail)
+        if not self._upkeep.is_behind(seq):
+            return
+        self.writer.behind.set()
+        deadline = time.monotonic() + timeout
+        self._upkeep.waiting_requests += 1
+        try:
+            while self._upkeep.is_behind(seq):
+                if time.monotonic() > deadline or self.stopping:
+                    detail = f"Change {seq} is stored, but this server is still loading it. Try again."
+                    raise FoldinError("not_caught_up", detail, headers={"Retry-After": "1"})
+                await asyncio.sleep(0.005)
+        finally:
+            self._upkeep.waiting_requests -= 1
+
+    async def settle(self) -> None:
+        """Return once memory shows all that is stored now, imports and models included."""
+        await self.writer.catch_up()
+        await self.wait_for(self.live.state.seq, timeout=600)
+
+    def _load(self) -> Live:
+        threadpool_limits(1)
+        metrics.forget_dead_workers()
+        warm_up()
+        live = Live(self.database, self.settings)
+        gc.collect()
+        gc.freeze()  # or every full collection would pause the server to walk numba's and the catalogue's objects
+        return live

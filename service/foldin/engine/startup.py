@@ -1,0 +1,33 @@
+"""Opening the database, as every command does first."""
+
+from filelock import FileLock
+
+from foldin.errors import FoldinError
+from foldin.settings import Settings
+from foldin.store import configuration
+from foldin.store.database import Database
+from foldin.store.migrate import migrate
+
+
+def open_database(settings: Settings, *, serving: bool = False) -> Database:
+    """Migrate, and store the settings that the database keeps.
+
+    A server's event weights are the whole truth. A command only adds those that it is given, so that running one
+    without the server's environment changes nothing.
+    """
+    try:
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        settings.cache_dir.mkdir(mode=0o700, exist_ok=True)
+        database = Database(settings)
+        with FileLock(settings.cache_dir / "start.lock"):  # SQLite does not wait for a file that is being created
+            migrate(database)
+    except OSError as error:
+        detail = f"FOLDIN_DATA_DIR: cannot use {settings.data_dir} ({error.strerror})."
+        raise FoldinError("invalid_settings", detail) from None
+    with database.write() as tx:
+        configuration.set_event_weights(tx, settings.event_weights, reset=serving)
+        if settings.rating_scale:
+            configuration.set_scale(tx, settings.rating_scale, fixed=True)
+        elif serving:
+            tx.update_state(scale_fixed=False)
+    return database

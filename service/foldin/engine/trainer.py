@@ -1,0 +1,96 @@
+"""One training job, from the database to an active model. It runs in a child process."""
+
+import secrets
+import time
+from typing import Any
+
+import numpy as np
+
+from foldin.engine.cache import scratch_folder
+from foldin.engine.child import Report
+from foldin.engine.pairs import USERS, is_evidence, to_history
+from foldin.engine.served import ITEM_KEYS_FILE
+from foldin.engine.snapshot import Snapshot, Snapshots
+from foldin.engine.training_options import TrainingOptions
+from foldin.settings import Settings
+from foldin.store import changes, jobs, models
+from foldin.store.database import Database
+from foldin_core.arrays import Rows
+from foldin_core.errors import TrainingError
+from foldin_core.interactions import Interactions
+from foldin_core.model import Model
+from foldin_core.model_format import save_model
+from foldin_core.training import train
+from foldin_core.tuning import Tuning
+
+
+def load_interactions(database: Database, snapshot: Snapshot) -> tuple[Interactions, Rows]:
+    """The training data and the key of each item row.
+
+    Items stand in the order of their ids and users in that of their digests, so that the same feedback gives the same
+    model in whatever order it arrived.
+    """
+    with database.read() as tx:
+        touched = set(np.flatnonzero(snapshot.tallies[:, USERS]).tolist())
+        item_keys = np.array([key for _, key in sorted(changes.item_ids(tx)) if key in touched], np.int32)
+    item_rows = np.full(len(snapshot.tallies) + 1, -1, np.int32)
+    item_rows[item_keys] = np.arange(len(item_keys))
+    users, pairs = snapshot.users(), snapshot.pairs
+    usable = is_evidence(pairs) & (item_rows[pairs["item"]] >= 0)
+    if not usable.all():
+        users, pairs = users[usable], pairs.compress(usable)
+    user_keys = snapshot.user_keys[np.bincount(users, minlength=len(snapshot.offsets))[snapshot.user_keys] > 0]
+    user_rows = np.empty(len(snapshot.offsets), np.int32)
+    user_rows[user_keys] = np.arange(len(user_keys))
+    shape = (len(user_keys), len(item_keys))
+    return Interactions.from_rows(user_rows[users], *to_history(pairs, item_rows), shape), item_keys
+
+
+def train_job(settings: Settings, job: jobs.Job, report: Report) -> None:
+    start = time.monotonic()
+    database = Database(settings)
+    snapshot = Snapshots(database, settings).current()
+    with database.read() as tx:
+        active = models.active_version(tx)
+    options = TrainingOptions(**job.options)
+    try:
+        interactions, item_keys = load_interactions(database, snapshot)
+        if not len(interactions):
+            raise TrainingError("There is no feedback to train on yet. Post or import ratings or events first.")
+        report(0.05)
+        model = train(
+            interactions,
+            options.settings(active and active.report["settings"]),
+            tuning=active and Tuning.from_json(active.report["tuning"]),
+            tune=options.tune,
+            progress=lambda share: report(0.05 + 0.9 * share),
+        )
+    except TrainingError as error:
+        with database.write() as tx:
+            jobs.finish(tx, job.id, "failed", error=str(error))
+            jobs.note_attempt(tx, snapshot.changed_rows)
+        return
+    name = f"{job.id}-{secrets.token_hex(8)}"
+    size = _upload(database, settings, name, model, item_keys)
+    facts: dict[str, Any] = {**model.report, "training_seconds": round(time.monotonic() - start, 3)}
+    with database.write() as tx:
+        # A rollback, a cancellation or a lost lease has ended the job, and its model must then not be used.
+        if jobs.get_job(tx, job.id).status == "running":
+            version = models.add_version(tx, name, facts, size)
+            if facts["rejection"] and not options.force:
+                error_text = f"Version {version} was not activated: {facts['rejection']} Use force to skip this check."
+                jobs.finish(tx, job.id, "failed", version=version, error=error_text)
+            else:
+                models.activate(tx, version, pinned=False)
+                jobs.finish(tx, job.id, "succeeded", version=version)
+            jobs.note_attempt(tx, snapshot.changed_rows)
+            models.forget_old_versions(tx, settings.keep_models)
+
+
+def _upload(database: Database, settings: Settings, name: str, model: Model, item_keys: Rows) -> int:
+    with scratch_folder(settings) as scratch:
+        folder = scratch / "model"
+        folder.mkdir()
+        save_model(model, folder)
+        np.save(folder / ITEM_KEYS_FILE, item_keys)
+        return models.upload(database, name, folder)

@@ -1,0 +1,180 @@
+"""The work that a server does in the background to keep memory current and the database tidy."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from foldin import clock
+from foldin.engine import metrics
+from foldin.engine.cache import sweep_scratch
+from foldin.engine.child import Abandoned, run_in_child
+from foldin.engine.feedback import Feedback
+from foldin.engine.served import load_active
+from foldin.engine.snapshot import Snapshot, Snapshots, refresh_cached_snapshot
+from foldin.engine.writer import Writer
+from foldin.errors import FoldinError
+from foldin.logs import log
+from foldin.settings import Settings
+from foldin.store import removal
+from foldin.store.database import CHUNK_SECONDS, Database, let_others_write
+from foldin.store.tables import State
+
+_TICK_SECONDS = 0.5
+_RECENT_ROWS = 100_000
+"""Recent pairs cost ten times the memory of a snapshot's, so past this number or a hundredth of all they join one."""
+_ROWS_FOR_A_THREAD, _PAIRS_FOR_A_THREAD = 20_000, 500_000
+_REST_DURING_IMPORT = 30.0
+
+
+def _is_importing(state: State) -> bool:
+    return state.importing_until > clock.now()
+
+
+class Upkeep:
+    def __init__(self, database: Database, settings: Settings, writer: Writer) -> None:
+        self._database, self._settings, self._writer = database, settings, writer
+        self._snapshots = Snapshots(database, settings)
+        self._snapshot_rested_at = 0.0
+        self._import_seen_at: float | None = None
+        self._refreshed_items: object = writer.live.new_items
+        self._tidied_seq = 0
+        self._wakes: list[asyncio.Event] = []
+        self._stopping = False
+        self.waiting_requests = 0
+
+    async def run(self) -> None:
+        chores = (self._load_model, self._renew_snapshot, self._fold_new_items, self._tidy, self._publish_metrics)
+        await asyncio.to_thread(sweep_scratch, self._settings)
+        await asyncio.gather(self._relay(), *map(self._repeat, chores))
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._writer.behind.set()
+
+    def is_behind(self, seq: int) -> bool:
+        """Whether a finished import or a model up to ``seq`` has yet to reach memory."""
+        live = self._writer.live
+        state = live.state
+        awaits_model = state.model_seq <= seq and state.active_version != (live.model_version or 0)
+        return awaits_model or (live.feedback.snapshot.seq < state.bulk_seq <= seq and not _is_importing(state))
+
+    async def _relay(self) -> None:
+        while not self._stopping:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._writer.behind.wait(), _TICK_SECONDS)
+            self._writer.behind.clear()
+            for wake in self._wakes:
+                wake.set()
+
+    async def _repeat(self, chore: Callable[[], Awaitable[None]]) -> None:
+        wake, last_failure = asyncio.Event(), ""
+        self._wakes.append(wake)
+        while not self._stopping:
+            try:
+                await chore()
+                last_failure = ""
+            except Abandoned:
+                return
+            except Exception as error:
+                if str(error) != last_failure:
+                    expected = isinstance(error, FoldinError | OSError)
+                    log.error(
+                        "will try again", chore=chore.__name__.strip("_"), cause=str(error), exc_info=not expected
+                    )
+                last_failure = str(error)
+            await wake.wait()
+            wake.clear()
+
+    async def _load_model(self) -> None:
+        live = self._writer.live
+        if live.state.active_version != (live.model_version or 0):
+            served = await asyncio.to_thread(load_active, self._database, self._settings)
+            await self._writer.catch_up()  # the catalogue must know every item of the model
+            live.set_model(served)
+            self._writer.behind.set()
+            log.info("serving a model", version=live.model_version)
+
+    async def _renew_snapshot(self) -> None:
+        live, start = self._writer.live, time.monotonic()
+        state, old = live.state, live.feedback.snapshot
+        crowded = live.feedback.recent_rows > max(_RECENT_ROWS, len(old.pairs) // 100)
+        if not (crowded or max(state.bulk_seq, state.tombstones_seq) > old.seq):
+            return
+        if not _is_importing(state):
+            self._import_seen_at = None
+        elif self._import_seen_at is None:
+            self._import_seen_at = start
+        waits_for_import = self._import_seen_at is not None and start < self._import_seen_at + _REST_DURING_IMPORT
+        if waits_for_import or (start < self._snapshot_rested_at and not self.waiting_requests):
+            return
+        large = state.changed_rows - old.changed_rows > _ROWS_FOR_A_THREAD or len(old.pairs) > _PAIRS_FOR_A_THREAD
+        new = await asyncio.to_thread(self._snapshot_in_child if large else self._snapshots.current)
+        if new.seq <= old.seq:  # the cache cannot be written
+            new = await asyncio.to_thread(self._snapshots.current)
+        feedback = await asyncio.to_thread(Feedback, new)
+        await self._writer.catch_up()
+        for index, changes in enumerate(live.feedback.log):  # which may grow meanwhile
+            feedback.apply(changes)
+            if len(changes) > 100 or index % 20 == 0:
+                await asyncio.sleep(0)
+        live.set_feedback(feedback)
+        self._import_seen_at, self._snapshot_rested_at = None, time.monotonic() + 2 * (time.monotonic() - start)
+
+    def _snapshot_in_child(self) -> Snapshot:
+        run_in_child(refresh_cached_snapshot, self._settings, wanted=lambda _: not self._stopping)
+        return self._snapshots.cached()
+
+    async def _fold_new_items(self) -> None:
+        live, start = self._writer.live, time.monotonic()
+        new_items, users, items = live.new_items, live.changed_users, live.changed_items
+        if new_items is None or (new_items is self._refreshed_items and not users):
+            return
+        live.changed_users, live.changed_items = set(), set()
+        served = await asyncio.to_thread(new_items.refresh, users, items)
+        self._refreshed_items = new_items
+        if served and live.served and served.version is live.served.version:
+            live.set_new_items(served)
+        await asyncio.sleep(min(3.0, 4 * (time.monotonic() - start)))
+
+    async def _tidy(self) -> None:
+        live = self._writer.live
+        state = live.state
+        if state.tombstones_seq > self._tidied_seq:
+            live.crowd.forget_erased(state)
+            if await asyncio.to_thread(self._purge):
+                self._tidied_seq = state.tombstones_seq
+
+    def _purge(self) -> bool:
+        """Remove deleted items' feedback, and then the deleted bytes. Return whether that is done."""
+        with self._database.read() as tx:
+            items, last_user = removal.unpurged_items(tx), tx.state.last_user_key
+        users = range(100)
+        while items and users.start <= last_user:
+            if self._stopping:
+                return False
+            start = time.monotonic()
+            with self._database.write() as tx:
+                removal.purge_items(tx, items, users)
+                last_user = tx.state.last_user_key
+            pace = min(2.0, CHUNK_SECONDS / (time.monotonic() - start))
+            users = range(users.stop, users.stop + max(1, int(len(users) * pace)))
+            let_others_write()
+        sweep_scratch(self._settings)
+        return self._database.drop_overwritten_bytes()
+
+    async def _publish_metrics(self) -> None:
+        publish_gauges(self._writer)
+
+
+def publish_gauges(writer: Writer) -> None:
+    served = writer.live.served
+    metrics.QUEUED_ROWS.set(writer.queued_rows)
+    metrics.LAG_SECONDS.set(time.monotonic() - writer.level_at)
+    metrics.MODEL_VERSION.set(writer.live.model_version or 0)
+    if served:
+        metrics.MODEL_AGE.set((clock.now() - served.version.created_at) / clock.SECOND)
+        holdout = served.version.report["holdout"] or {}
+        for measure in ("ndcg", "popular_ndcg", "rmse", "mean_rmse"):
+            value = holdout.get(measure)
+            metrics.MODEL_QUALITY.labels(measure).set(float("nan") if value is None else value)
