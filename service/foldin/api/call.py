@@ -1,0 +1,72 @@
+"""What a route knows of its caller. The type of its ``call`` parameter says who may call it."""
+
+from collections.abc import AsyncIterator, Iterable
+from typing import Annotated
+
+from fastapi import Security
+from fastapi.security import HTTPBearer
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope
+
+from foldin.engine.access import RANK, Caller, Role
+from foldin.engine.live import Live
+from foldin.engine.service import Service
+from foldin.errors import FoldinError
+
+_NEEDED: dict[Role, str] = {
+    "user": "a user token or a server key",
+    "server": "a server key or the admin key",
+    "admin": "the admin key",
+}
+
+
+class Call:
+    __slots__ = ("_receive", "_scope", "caller", "service")
+
+    def __init__(self, service: Service, caller: Caller, scope: Scope, receive: Receive) -> None:
+        self.service, self.caller, self._scope, self._receive = service, caller, scope, receive
+
+    @property
+    def live(self) -> Live:
+        return self.service.writer.live
+
+    @property
+    def from_browser(self) -> bool:
+        return self.caller.role in ("user", "public")
+
+    def require(self, role: Role, what: str) -> None:
+        if RANK[self.caller.role] < RANK[role]:
+            raise FoldinError("forbidden", f"{what} needs {_NEEDED[role]}.")
+
+    def act_for(self, user_ids: Iterable[str]) -> None:
+        if self.from_browser:
+            self.require("user", "user_id")
+            if any(user_id != self.caller.user_id for user_id in user_ids):
+                raise FoldinError("forbidden", "user_id: a user token acts for its own user only.")
+
+    def charge(self, rows: int) -> None:
+        """Count rows against a browser's rate limit."""
+        if rows > 0 and self.from_browser:
+            self.service.access.charge(self.caller, (self._scope.get("client") or ("",))[0], rows)
+
+    async def stream(self, limit: int, setting: str) -> AsyncIterator[bytes]:
+        """The body, refused as soon as it is known to pass ``limit`` bytes."""
+        declared = next((int(value) for name, value in self._scope["headers"] if name == b"content-length"), 0)
+        size, more = 0, True
+        while max(size, declared) <= limit and more:
+            message = await self._receive()
+            if message["type"] == "http.disconnect":
+                raise ClientDisconnect
+            size, more = size + len(message["body"]), message.get("more_body", False)
+            yield message["body"]
+        if max(size, declared) > limit:
+            raise FoldinError("too_large", f"The body is larger than {limit:,} bytes ({setting}). Send it in parts.")
+
+
+_bearer = HTTPBearer(scheme_name="key", description="An admin, server or public key, or a user token.")
+
+PublicCall = Annotated[Call, Security(_bearer, scopes=["public"])]
+UserCall = Annotated[Call, Security(_bearer, scopes=["user"])]
+"""If the path has a ``user_id``, a token must be that user's."""
+ServerCall = Annotated[Call, Security(_bearer, scopes=["server"])]
+AdminCall = Annotated[Call, Security(_bearer, scopes=["admin"])]

@@ -1,0 +1,52 @@
+"""Errors as RFC 9457 problem documents."""
+
+from http import HTTPStatus
+from typing import Any
+
+from pydantic import ValidationError
+from typing_extensions import TypedDict
+
+from foldin.errors import STATUS, Code, FoldinError
+
+MEDIA_TYPE = "application/problem+json"
+_SHOWN = 5
+
+
+class Problem(TypedDict):
+    type: str
+    title: str
+    status: int
+    code: Code
+    detail: str
+    request_id: str
+
+
+def problem(error: FoldinError, request_id: str) -> Problem:
+    status = STATUS[error.code]
+    return {
+        "type": "about:blank",
+        "title": HTTPStatus(status).phrase,
+        "status": status,
+        "code": error.code,
+        "detail": error.detail,
+        "request_id": request_id,
+    }
+
+
+def field_name(location: tuple[Any, ...], root: str = "body") -> str:
+    """Like ``rating``, ``[2].rating`` for an array's third row, or ``pairs[0].user_id``."""
+    path = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:100]}" for part in location)
+    return path[1:] if path.startswith(".") else root + path
+
+
+def invalid(error: ValidationError, root: str) -> FoldinError:
+    """The input is never echoed: it may be huge, or a NaN that JSON cannot carry."""
+    problems = error.errors(include_url=False, include_input=False, include_context=False)
+    lines = []
+    for found in problems[:_SHOWN]:
+        message = found["msg"].removeprefix("Value error, ").replace("Tuple", "List")
+        if found["type"] == "extra_forbidden":
+            message = f"unknown {'parameter' if root == 'query' else 'field'}; check its spelling against /docs"
+        lines.append(f"{field_name(found['loc'], root)}: {message}")
+    more = f" (and {len(problems) - _SHOWN} more)" if len(problems) > _SHOWN else ""
+    return FoldinError("invalid_request", "; ".join(lines) + more + ".")

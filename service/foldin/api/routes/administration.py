@@ -1,0 +1,77 @@
+"""Counts and metrics."""
+
+import asyncio
+from importlib.metadata import version
+from typing import Annotated
+
+from fastapi import Query
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from starlette.responses import PlainTextResponse
+from typing_extensions import TypedDict
+
+from foldin.api.bodies import After
+from foldin.api.call import AdminCall, ServerCall
+from foldin.api.route import new_router
+from foldin.engine import metrics
+from foldin.engine.pairs import EVENTS, RATINGS
+from foldin.engine.upkeep import publish_gauges
+
+router = new_router("Administration")
+
+_VERSION = version("foldin")
+
+
+class RatingScale(TypedDict):
+    low: float
+    high: float
+
+
+class Stats(TypedDict):
+    users: int
+    items: int
+    ratings: int
+    events: int
+    model_version: int | None
+    pinned: bool
+    changes_since_training: int
+    retrain_interval: float
+    rating_scale: RatingScale
+    event_weights: dict[str, float]
+    seq: int
+    database: str
+    database_available: bool
+    traffic: metrics.Traffic
+    version: str
+
+
+@router.get("/v1/admin/stats")
+async def get_stats(call: AdminCall, query: Annotated[After, Query()]) -> Stats:
+    """Get counts, the model in use and traffic"""
+    traffic = await asyncio.to_thread(metrics.traffic)
+    live, service = call.live, call.service
+    state, feedback = live.state, live.feedback
+    return {
+        "users": feedback.user_count,
+        "items": int(live.known_items().sum()),
+        "ratings": round(feedback.totals[RATINGS]),
+        "events": round(feedback.totals[EVENTS]),
+        "model_version": live.model_version,
+        "pinned": bool(state.pinned),
+        "changes_since_training": max(0, state.changed_rows - state.trained_rows),
+        "retrain_interval": service.settings.retrain_interval,
+        "rating_scale": {"low": state.scale_low, "high": state.scale_high},
+        "event_weights": {name: kind.weight for name, kind in live.event_types.items() if kind.accepted},
+        "seq": state.seq,
+        "database": service.database.kind,
+        "database_available": service.writer.available,
+        "traffic": traffic,
+        "version": _VERSION,
+    }
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+async def get_metrics(call: ServerCall) -> PlainTextResponse:
+    """Get Prometheus metrics, added up over the workers"""
+    publish_gauges(call.service.writer)
+    text = await asyncio.to_thread(lambda: generate_latest(metrics.registry()))
+    return PlainTextResponse(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

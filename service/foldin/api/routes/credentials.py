@@ -1,0 +1,82 @@
+"""Keys and user tokens."""
+
+import math
+import time
+from typing import Annotated
+
+from fastapi import Body
+from pydantic import BaseModel, Field
+from typing_extensions import TypedDict
+
+from foldin import clock
+from foldin.api.answers import Accepted
+from foldin.api.bodies import example
+from foldin.api.call import AdminCall, ServerCall
+from foldin.api.route import new_router
+from foldin.engine.descriptions import Key, describe_key
+from foldin.fields import Id, PathId, Time
+from foldin.store import keys
+
+router = new_router("Access")
+
+
+class TokenRequest(BaseModel):
+    model_config = example(user_id="ada", expires_in=3600)
+
+    user_id: Id
+    expires_in: int = Field(3600, ge=1, le=30 * 86_400, description="Seconds.")
+
+
+class Token(TypedDict):
+    token: str
+    user_id: str
+    expires_at: Time | None
+
+
+class KeyRequest(BaseModel):
+    model_config = example(name="storefront", role="server")
+
+    name: PathId = Field(description="What the key is for.")
+    role: keys.KeyRole
+
+
+class NewKey(Key):
+    key: str
+
+
+class KeyList(TypedDict):
+    items: list[Key]
+
+
+@router.post("/v1/tokens")
+async def create_token(call: ServerCall, body: Annotated[TokenRequest, Body()]) -> Token:
+    """Make a token that a browser can hold for one user
+
+    It ends when it expires, when the key that made it is revoked, or when the user is erased.
+    """
+    expires_at = math.ceil(time.time()) + body.expires_in
+    token = call.service.access.issue_token(call.live, call.caller, body.user_id, expires_at)
+    return {"token": token, "user_id": body.user_id, "expires_at": clock.to_iso(expires_at * clock.SECOND)}
+
+
+@router.post("/v1/admin/keys")
+async def create_key(call: AdminCall, body: Annotated[KeyRequest, Body()]) -> NewKey:
+    """Make a key
+
+    It is shown this once; only its hash is stored.
+    """
+    (key, secret), _ = await call.service.writer.write(lambda tx: keys.create_key(tx, body.name, body.role))
+    return {**describe_key(key), "key": secret}
+
+
+@router.get("/v1/admin/keys")
+async def list_keys(call: AdminCall) -> KeyList:
+    """List the keys, without their secrets"""
+    return {"items": [describe_key(key) for key in await call.service.read(keys.list_keys)]}
+
+
+@router.delete("/v1/admin/keys/{key_id}")
+async def revoke_key(call: AdminCall, key_id: PathId) -> Accepted:
+    """Revoke a key and every token that it made"""
+    _, seq = await call.service.writer.write(lambda tx: keys.revoke_key(tx, key_id))
+    return {"accepted": 1, "seq": seq}

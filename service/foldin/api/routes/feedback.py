@@ -1,0 +1,130 @@
+"""Ratings, events and the users that they belong to."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+from fastapi import Body, Query
+from pydantic import Field
+
+from foldin import clock
+from foldin.api.answers import Accepted, EventPage, RatingPage
+from foldin.api.bodies import After, Batch, Merge, NewEvent, NewRating
+from foldin.api.call import Call, ServerCall, UserCall
+from foldin.api.route import new_router
+from foldin.api.rows import event_rows, one_or_many, rating_rows
+from foldin.engine.items import is_known
+from foldin.engine.list_options import MAX_ITEMS, Page
+from foldin.errors import FoldinError
+from foldin.fields import PathId
+from foldin.store import events, listing, ratings, removal
+
+router = new_router("Feedback")
+
+
+class HistoryQuery(After, Page):
+    n: int = Field(100, ge=1, le=MAX_ITEMS, description="How many to return.")
+    item_id: tuple[PathId, ...] = Field((), max_length=MAX_ITEMS, description="Only feedback on these items.")
+
+
+def _admit(call: Call, rows: Sequence[NewRating | NewEvent], where: str) -> None:
+    """A browser writes its own user's feedback only, and cannot invent items."""
+    if not call.from_browser:
+        return
+    call.act_for(row.user_id for row in rows)
+    call.charge(len(rows) - 1)
+    for index, key in enumerate(call.live.item_keys(row.item_id for row in rows)):
+        if not is_known(call.live, key):
+            detail = (
+                "item_id: a user token can only give feedback on known items. Post the item from your server first."
+            )
+            raise FoldinError("forbidden", where.format(index) + detail)
+
+
+async def _history(call: Call, kind: Literal["ratings", "events"], user_id: str, query: HistoryQuery) -> Any:
+    rows, total = await call.service.read(
+        lambda tx: listing.history_page(tx, kind, user_id, query.item_id, query.n, query.offset)
+    )
+    return {"items": [row | {"timestamp": clock.to_iso(row["timestamp"])} for row in rows], "total": total}
+
+
+@router.post("/v1/ratings")
+async def post_ratings(
+    call: UserCall, body: Annotated[NewRating | Annotated[list[NewRating], Batch], Body()]
+) -> Accepted:
+    """Store one rating or an array of them
+
+    All or nothing, and durable once answered. A user has one rating of an item: the latest timestamp wins, then the
+    later write.
+    """
+    given, where = one_or_many(body)
+    _admit(call, given, where)
+    seq = await call.service.writer.post(ratings.post_ratings, rating_rows(call.live, given, where))
+    return {"accepted": len(given), "seq": seq}
+
+
+@router.post("/v1/events")
+async def post_events(call: UserCall, body: Annotated[NewEvent | Annotated[list[NewEvent], Batch], Body()]) -> Accepted:
+    """Store one event or an array of them
+
+    All or nothing, and durable once answered. The same event with the same timestamp and value adds nothing.
+    """
+    given, where = one_or_many(body)
+    _admit(call, given, where)
+    seq = await call.service.writer.post(events.post_events, event_rows(call.live, given, where))
+    return {"accepted": len(given), "seq": seq}
+
+
+@router.get("/v1/users/{user_id}/ratings")
+async def list_ratings(call: UserCall, user_id: PathId, query: Annotated[HistoryQuery, Query()]) -> RatingPage:
+    """List a user's ratings, newest first"""
+    page: RatingPage = await _history(call, "ratings", user_id, query)
+    return page
+
+
+@router.get("/v1/users/{user_id}/events")
+async def list_events(call: UserCall, user_id: PathId, query: Annotated[HistoryQuery, Query()]) -> EventPage:
+    """List a user's events, newest first"""
+    page: EventPage = await _history(call, "events", user_id, query)
+    return page
+
+
+@router.delete("/v1/users/{user_id}/ratings/{item_id}")
+async def delete_rating(call: UserCall, user_id: PathId, item_id: PathId) -> Accepted:
+    """Remove a rating
+
+    `accepted` is 0 if there was none.
+    """
+    count, seq = await call.service.writer.write(lambda tx: ratings.delete_rating(tx, user_id, item_id))
+    return {"accepted": count, "seq": seq}
+
+
+@router.delete("/v1/users/{user_id}/events/{item_id}")
+async def delete_events(call: UserCall, user_id: PathId, item_id: PathId) -> Accepted:
+    """Remove a user's events on an item
+
+    `accepted` is how many there were.
+    """
+    count, seq = await call.service.writer.write(lambda tx: events.delete_events(tx, user_id, item_id))
+    return {"accepted": count, "seq": seq}
+
+
+@router.delete("/v1/users/{user_id}")
+async def erase_user(call: ServerCall, user_id: PathId) -> Accepted:
+    """Erase a user
+
+    Removes their id and feedback, and ends their tokens. Importing an old file does not bring them back.
+    """
+    count, seq = await call.service.writer.write(lambda tx: removal.erase_user(tx, user_id))
+    return {"accepted": count, "seq": seq}
+
+
+@router.post("/v1/users/{user_id}/merge")
+async def merge_users(call: ServerCall, user_id: PathId, body: Annotated[Merge, Body()]) -> Accepted:
+    """Move a guest's history to this user
+
+    Where both rated an item, the later rating wins. The guest is then erased. `accepted` counts the rows gained.
+    """
+    if body.from_user_id == user_id:
+        raise FoldinError("invalid_request", "from_user_id: it must differ from the user in the path.")
+    count, seq = await call.service.writer.write(lambda tx: removal.merge_users(tx, user_id, body.from_user_id))
+    return {"accepted": count, "seq": seq}

@@ -1,0 +1,117 @@
+"""Imports and exports."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from contextlib import ExitStack
+from typing import Annotated, Any, Literal
+
+from fastapi import Query
+from pydantic import Field
+from starlette.responses import StreamingResponse
+from typing_extensions import TypedDict
+
+from foldin import export, ingest
+from foldin.api.call import AdminCall
+from foldin.api.route import new_router
+from foldin.engine.cache import scratch_folder
+from foldin.engine.child import run_in_child
+from foldin.engine.exporting import Exporter, ExportKind
+from foldin.engine.importing import ImportOptions, import_file
+from foldin.engine.list_options import Options
+from foldin.errors import FoldinError
+from foldin.rules import Kind
+
+router = new_router("Files")
+
+_BINARY = {"schema": {"type": "string", "format": "binary"}}
+
+
+class ImportQuery(Options):
+    columns: str | None = Field(None, description="Like `user_id=CustomerID,item_id=2`: header names or positions.")
+    type: str | None = Field(None, description="The event type, for a file without such a column.")
+    encoding: str | None = Field(None, description="Overrides the detected one.")
+    date_order: Literal["dmy", "mdy"] | None = Field(None, description="For dates like 01/02/2024.")
+    strict: bool = Field(False, description="Store nothing if any row is bad.")
+
+
+class ExportQuery(Options):
+    format: export.Format = Field("jsonl", description="JSON Lines and Parquet import back to identical data.")
+
+
+class SkippedRows(TypedDict):
+    cause: str
+    count: int
+    lines: list[int]
+    example: str | None
+
+
+class ImportReport(TypedDict):
+    """`rows` = `accepted` + `duplicates` + `skipped`. `changed` counts the accepted rows that were new or different."""
+
+    kind: Kind
+    format: str
+    encoding: str | None
+    columns: dict[str, Any]
+    rating_scale: str | None
+    rows: int
+    accepted: int
+    duplicates: int
+    skipped: int
+    skipped_by_cause: list[SkippedRows]
+    changed: int
+    notes: list[str]
+    seq: int
+
+
+@router.post(
+    "/v1/admin/imports/{kind}", openapi_extra={"requestBody": {"content": {"application/octet-stream": _BINARY}}}
+)
+async def import_upload(call: AdminCall, kind: Kind, query: Annotated[ImportQuery, Query()]) -> ImportReport:
+    """Import the file that is the body
+
+    Delimited text, JSON Lines, a JSON array, Parquet or xlsx, plain or gzipped. With curl, use `--data-binary @FILE`.
+    """
+    service, settings = call.service, call.service.settings
+    columns = ingest.parse_columns(query.columns) if query.columns else {}
+    options = ImportOptions(columns, query.type, query.encoding, query.strict, query.date_order)
+    with ExitStack() as cleanup:
+        try:
+            path = cleanup.enter_context(scratch_folder(settings)) / "upload"
+            with path.open("wb") as file:
+                async for part in call.stream(settings.max_upload_bytes, "FOLDIN_MAX_UPLOAD_BYTES"):
+                    await asyncio.to_thread(file.write, part)
+        except OSError as error:
+            raise FoldinError("disk_unavailable", f"The upload cannot be kept: {error.strerror}.") from None
+        async with service.import_turn:
+            report: ImportReport = await asyncio.to_thread(
+                run_in_child,
+                import_file,
+                settings,
+                kind,
+                path,
+                "the upload",
+                options,
+                wanted=lambda _: not service.stopping,
+            )
+    await service.settle()
+    return report
+
+
+@router.get(
+    "/v1/admin/exports/{kind}",
+    response_class=StreamingResponse,
+    responses={200: {"content": dict.fromkeys(export.MEDIA_TYPES.values(), _BINARY)}},
+)
+async def export_data(call: AdminCall, kind: ExportKind, query: Annotated[ExportQuery, Query()]) -> StreamingResponse:
+    """Export one consistent view of the data, as a stream"""
+    exporter = Exporter(call.service.database, call.service.settings)
+    parts = await asyncio.to_thread(exporter.stored, kind, query.format)
+    first = await asyncio.to_thread(next, parts, b"")  # while a failure can still be a problem document
+    headers = {"Content-Disposition": f'attachment; filename="{kind}.{query.format}"'}
+    return StreamingResponse(_stream(first, parts), media_type=export.MEDIA_TYPES[query.format], headers=headers)
+
+
+async def _stream(first: bytes, parts: Iterator[bytes]) -> AsyncIterator[bytes]:
+    yield first
+    while (part := await asyncio.to_thread(next, parts, None)) is not None:
+        yield part

@@ -1,0 +1,66 @@
+"""The catalogue."""
+
+from typing import Annotated
+
+from fastapi import Body, Query
+from pydantic import Field
+
+from foldin.api.answers import Accepted, Item, ItemPage
+from foldin.api.bodies import After, Batch, ItemUpdate
+from foldin.api.call import PublicCall, ServerCall
+from foldin.api.route import new_router
+from foldin.api.rows import one_or_many
+from foldin.engine import items as catalogue
+from foldin.engine.list_options import CategoryOptions, Page
+from foldin.engine.pairs import EVENTS, RATINGS
+from foldin.fields import PathId
+from foldin.store import items, removal
+
+router = new_router("Catalogue")
+
+
+class SearchQuery(After, CategoryOptions, Page):
+    q: str = Field("", max_length=200, description="Words that the title must hold, in any case, accents aside.")
+
+
+@router.post("/v1/items")
+async def put_items(
+    call: ServerCall, body: Annotated[ItemUpdate | Annotated[list[ItemUpdate], Batch], Body()]
+) -> Accepted:
+    """Create or update one item or an array of them
+
+    Omitted fields are kept. An item needs no record to be rated.
+    """
+    records = [row.model_dump(exclude_unset=True) for row in one_or_many(body)[0]]
+    _, seq = await call.service.writer.write(lambda tx: items.put_items(tx, records), len(records))
+    return {"accepted": len(records), "seq": seq}
+
+
+@router.get("/v1/items")
+async def search_items(call: PublicCall, query: Annotated[SearchQuery, Query()]) -> ItemPage:
+    """List items or search their titles, the most popular first
+
+    Tokens and public keys do not see hidden items.
+    """
+    page: ItemPage = await catalogue.find_items(
+        call.live, query.q, query.categories, query, with_hidden=not call.from_browser
+    )
+    return page
+
+
+@router.get("/v1/items/{item_id}")
+async def get_item(call: PublicCall, item_id: PathId, query: Annotated[After, Query()]) -> Item:
+    """Get an item, with the count and mean of its ratings"""
+    item: Item = catalogue.get_item(call.live, item_id, with_hidden=not call.from_browser)
+    return item
+
+
+@router.delete("/v1/items/{item_id}")
+async def delete_item(call: ServerCall, item_id: PathId) -> Accepted:
+    """Delete an item and all feedback on it
+
+    To keep the feedback, hide the item instead.
+    """
+    rows = int(call.live.feedback.tallies[call.live.item_keys([item_id])[0], [RATINGS, EVENTS]].sum())
+    count, seq = await call.service.writer.write(lambda tx: removal.delete_item(tx, item_id, feedback_rows=rows))
+    return {"accepted": count, "seq": seq}

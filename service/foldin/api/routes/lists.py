@@ -1,0 +1,126 @@
+"""Recommendations, similar items and users, and vectors."""
+
+from typing import Annotated
+
+from fastapi import Body, Query
+from pydantic import Field
+
+from foldin.api.answers import ItemVectors, Recommendations, SimilarItems, SimilarUsers, UserVectors
+from foldin.api.bodies import After, ListRequest
+from foldin.api.call import Call, PublicCall, ServerCall, UserCall
+from foldin.api.route import new_router
+from foldin.api.rows import event_rows, rating_rows
+from foldin.engine import lists, similar
+from foldin.engine.list_options import CF_STRATEGIES, ListOptions, Page, SimilarOptions
+from foldin.engine.visitors import visitor_taste
+from foldin.fields import PathId
+from foldin.store import ids
+
+router = new_router("Lists")
+
+_ITEMS_PER_ROW = 100
+"""A deep list is more work, so against a rate limit this many of its items count as a row."""
+
+
+class ListQuery(After, ListOptions):
+    pass
+
+
+class SimilarQuery(After, SimilarOptions):
+    pass
+
+
+class SimilarUsersQuery(After, Page):
+    offset: int = Field(0, ge=0, lt=similar.MAX_SIMILAR_USERS, description="How many to skip first.")
+
+
+def _admit(call: Call, options: ListOptions) -> None:
+    if call.from_browser:
+        if options.strategy in CF_STRATEGIES:
+            call.require("server", f"strategy={options.strategy}")
+        _charge_depth(call, options)
+
+
+def _charge_depth(call: Call, page: Page) -> None:
+    call.charge((page.offset + page.n - 1) // _ITEMS_PER_ROW)
+
+
+@router.get("/v1/users/{user_id}/recommendations")
+async def get_recommendations(call: UserCall, user_id: PathId, query: Annotated[ListQuery, Query()]) -> Recommendations:
+    """Get a user's top-N list
+
+    It reflects every write that this server has acknowledged. An unknown user gets popular items, labelled so.
+    """
+    _admit(call, query)
+    live = call.live
+    answer: Recommendations = await lists.recommend(live, lambda: live.taste(user_id), query)
+    return answer
+
+
+@router.post("/v1/recommendations")
+async def recommend(
+    call: PublicCall, query: Annotated[After, Query()], body: Annotated[ListRequest | None, Body()] = None
+) -> Recommendations:
+    """Get a list for a visitor, or rank given candidates
+
+    Inline ratings and events are folded in, on top of the stored ones if there is a `user_id`, and are never stored.
+    """
+    request, live = body or ListRequest(), call.live
+    user_id = request.user_id
+    if user_id:
+        call.act_for([user_id])
+    _admit(call, request)
+    call.charge(len(request.ratings) + len(request.events) - 1)
+    ratings, events = (
+        rating_rows(live, request.ratings, "ratings[{}]."),
+        event_rows(live, request.events, "events[{}]."),
+    )
+    stored_only = user_id and not (ratings or events)
+    answer: Recommendations = await lists.recommend(
+        live,
+        lambda: live.taste(user_id) if user_id and stored_only else visitor_taste(live, user_id, ratings, events),
+        request,
+        request.candidates,
+    )
+    return answer
+
+
+@router.get("/v1/items/{item_id}/similar")
+async def get_similar_items(call: PublicCall, item_id: PathId, query: Annotated[SimilarQuery, Query()]) -> SimilarItems:
+    """Get the items most like an item
+
+    An unknown item gets popular items, labelled so.
+    """
+    _charge_depth(call, query)
+    answer: SimilarItems = await similar.similar_items(call.live, item_id, query)
+    return answer
+
+
+@router.get("/v1/users/{user_id}/similar")
+async def get_similar_users(
+    call: ServerCall, user_id: PathId, query: Annotated[SimilarUsersQuery, Query()]
+) -> SimilarUsers:
+    """Get the users most like a user
+
+    Empty for a user without feedback.
+    """
+    found = await similar.similar_users(call.live, user_id, query)
+    names = await call.service.read(lambda tx: ids.find_user_ids(tx, [key for key, _ in found])) if found else {}
+    return {
+        "users": [{"user_id": names[key], "score": score} for key, score in found if key in names],
+        "model_version": call.live.model_version,
+    }
+
+
+@router.get("/v1/items/{item_id}/vector")
+async def get_item_vector(call: ServerCall, item_id: PathId, query: Annotated[After, Query()]) -> ItemVectors:
+    """Get an item's vectors"""
+    answer: ItemVectors = similar.item_vector(call.live, item_id)
+    return answer
+
+
+@router.get("/v1/users/{user_id}/vector")
+async def get_user_vector(call: ServerCall, user_id: PathId, query: Annotated[After, Query()]) -> UserVectors:
+    """Get a user's vectors"""
+    answer: UserVectors = similar.user_vector(call.live, user_id)
+    return answer

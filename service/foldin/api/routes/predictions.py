@@ -1,0 +1,47 @@
+"""Predicted ratings."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from fastapi import Body, Query
+
+from foldin.api.answers import Prediction, Predictions
+from foldin.api.bodies import After, PredictionRequest
+from foldin.api.call import Call, UserCall
+from foldin.api.route import new_router
+from foldin.engine import predictions
+from foldin.engine.list_options import CF_STRATEGIES, PredictionOptions
+from foldin.fields import PathId
+
+router = new_router("Predictions")
+
+
+class PredictionQuery(After, PredictionOptions):
+    pass
+
+
+async def _predict(call: Call, pairs: Sequence[tuple[str, str]], options: PredictionOptions) -> list[Prediction]:
+    call.act_for(user_id for user_id, _ in pairs)
+    if options.strategy in CF_STRATEGIES:
+        call.require("server", f"strategy={options.strategy}")
+    call.charge(len(pairs) - 1)
+    return await predictions.predict(call.live, pairs, options)
+
+
+@router.get("/v1/users/{user_id}/predictions/{item_id}")
+async def get_prediction(
+    call: UserCall, user_id: PathId, item_id: PathId, query: Annotated[PredictionQuery, Query()]
+) -> Prediction:
+    """Predict one rating
+
+    For an unknown user or item the answer is an average, and `basis` says which.
+    """
+    return (await _predict(call, [(user_id, item_id)], query))[0]
+
+
+@router.post("/v1/predictions")
+async def predict(
+    call: UserCall, query: Annotated[After, Query()], body: Annotated[PredictionRequest, Body()]
+) -> Predictions:
+    """Predict many ratings, in order"""
+    return {"predictions": await _predict(call, [(pair.user_id, pair.item_id) for pair in body.pairs], body)}

@@ -1,0 +1,115 @@
+"""``foldin serve`` and ``foldin demo``."""
+
+import os
+import signal
+import socket
+import sys
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from foldin.cli import terminal
+
+if TYPE_CHECKING:
+    from foldin.settings import Settings
+
+_host_option = click.option("--host", default="127.0.0.1", help="The address to listen on.")
+_port_option = click.option("--port", default=8000, type=click.IntRange(0, 65535), help="0 takes any free port.")
+
+_DRAIN_SECONDS = 20
+
+
+@click.command()
+@_host_option
+@_port_option
+@click.option("--workers", default=1, type=click.IntRange(1), help="Server processes, at most one for each core.")
+def serve(host: str, port: int, workers: int) -> None:
+    """Migrate the database, load it and serve."""
+    from foldin.engine.access import admin_key_file, load_admin_key
+
+    listener, url = _listen(host, port)
+    settings, database = terminal.start(serving=True)
+    database.close()
+    key, is_new = load_admin_key(settings)
+    click.echo(f"foldin is serving {database.description} at {url} (the dashboard; the API is at {url}/docs)")
+    if is_new:
+        click.echo(f"Your admin key, shown this once and kept in {admin_key_file(settings)}:\n\n    {key}\n")
+    _run(settings, listener, workers)
+
+
+@click.command()
+@_host_option
+@_port_option
+def demo(host: str, port: int) -> None:
+    """Serve a generated sample from a temporary database."""
+    from foldin.cli import sample
+    from foldin.engine.access import load_admin_key
+    from foldin.engine.importing import ImportOptions, import_file
+    from foldin.engine.training_jobs import train_and_wait
+    from foldin.engine.training_options import TrainingOptions
+
+    listener, url = _listen(host, port)
+    with tempfile.TemporaryDirectory(prefix="foldin-demo-") as folder:
+        for name in ("FOLDIN_DATABASE_URL", "FOLDIN_RATING_SCALE"):  # the demo must never touch real data
+            os.environ.pop(name, None)
+        os.environ["FOLDIN_DATA_DIR"] = folder
+        settings, database = terminal.start(serving=True)
+        click.echo("Training on generated ratings of invented films. The first run also compiles, which takes a while.")
+        for kind, path in sample.write_files(Path(folder)).items():
+            import_file(settings, kind, path, path.name, ImportOptions(), lambda _: None)
+        with terminal.progress_bar("Training") as report:
+            job = train_and_wait(database, settings, TrainingOptions(), report)
+        if job.error:
+            raise click.ClickException(job.error)
+        click.echo(sample.tour(url, load_admin_key(settings)[0]))
+        _run(settings, listener, 1)
+
+
+def _listen(host: str, port: int) -> tuple[socket.socket, str]:
+    """Before anything else, so that a busy port fails at once and an early request waits instead of failing."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn raises it again once it has drained
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown address"
+        raise click.ClickException(
+            f"Cannot listen on {host}:{port} ({cause}). Give another --port or --host."
+        ) from None
+    shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
+    return listener, f"http://{shown}:{listener.getsockname()[1]}"
+
+
+def _run(settings: "Settings", listener: socket.socket, workers: int) -> None:
+    import uvicorn
+    from uvicorn.supervisors import Multiprocess
+
+    from foldin.engine.cache import scratch_folder
+    from foldin.engine.metrics import MULTIPROCESS_VARIABLE
+
+    config = uvicorn.Config(
+        "foldin.api.app:create_app",
+        factory=True,
+        workers=workers,
+        lifespan="on",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,  # the application does this, and only for requests that need it
+        server_header=False,
+        timeout_keep_alive=75,  # longer than load balancers keep an idle connection
+        timeout_graceful_shutdown=_DRAIN_SECONDS,
+        timeout_worker_healthcheck=60,
+    )
+    if workers == 1:
+        uvicorn.Server(config).run([listener])
+        return
+    with scratch_folder(settings) as folder:
+        (folder / "metrics").mkdir()
+        os.environ[MULTIPROCESS_VARIABLE] = str(folder / "metrics")
+        supervisor = Multiprocess(config, [listener])
+        supervisor.run()
+    if any(process.exitcode == uvicorn.config.STARTUP_FAILURE for process in supervisor.processes):
+        sys.exit(uvicorn.config.STARTUP_FAILURE)

@@ -1,0 +1,87 @@
+import os
+import uuid
+from pathlib import Path
+
+import pytest
+
+from tests.support.postgres import Postgres, find_binaries
+from tests.support.site import Site
+from tests.support.tastes import plant
+
+
+def require_postgres():
+    if find_binaries() is None:
+        message = "Postgres was not tested: its server is not installed (on Debian: apt-get install postgresql)"
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(message)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    require_postgres()
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def own_postgres():
+    """One that the test may stop."""
+    require_postgres()
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session", params=["sqlite", "postgres"])
+def new_database(request):
+    """Makes the URL of an empty database: None for the default SQLite file."""
+    return request.getfixturevalue("postgres").new_database if request.param == "postgres" else lambda: None
+
+
+@pytest.fixture
+def site(tmp_path, new_database):
+    """An empty installation, on each database."""
+    with Site(tmp_path, new_database()) as site:
+        yield site
+
+
+@pytest.fixture
+def sqlite_site(tmp_path):
+    with Site(tmp_path) as site:
+        yield site
+
+
+@pytest.fixture
+def postgres_site(tmp_path, postgres):
+    with Site(tmp_path, postgres.new_database()) as site:
+        yield site
+
+
+@pytest.fixture(scope="session")
+def shared_site(tmp_path_factory, new_database):
+    with Site(tmp_path_factory.mktemp("shared"), new_database()) as site:
+        yield site
+
+
+@pytest.fixture(scope="session")
+def server(shared_site):
+    """A trained server with the planted tastes, on each database. Tests share it, so they leave those rows alone."""
+    return plant(shared_site.serve())
+
+
+@pytest.fixture
+def user():
+    return f"user-{uuid.uuid4().hex}"
+
+
+@pytest.fixture
+def item(server):
+    """An id for an item that is deleted after the test."""
+    item_id = f"item-{uuid.uuid4().hex}"
+    yield item_id
+    server.delete(f"/v1/items/{item_id}")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("FOLDIN_TEST_DATA"):
+        pytest.skip("set FOLDIN_TEST_DATA to a folder of the public data sets (see docs/benchmarks.md)")
+    return Path(os.environ["FOLDIN_TEST_DATA"]).absolute()

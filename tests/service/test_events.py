@@ -1,0 +1,90 @@
+from tests.support.tastes import planted_ratings
+
+
+def events(server, user, **query):
+    return server.get(f"/v1/users/{user}/events", **query)
+
+
+def test_an_event_sent_again_adds_nothing(server, user):
+    event = {"user_id": user, "item_id": "a1", "type": "purchase", "value": 2.5, "timestamp": "2021-01-01T00:00:00Z"}
+    server.post("/v1/events", [event, event])
+    server.post("/v1/events", event | {"type": "PURCHASE"})
+    assert events(server, user) == {"items": [event], "total": 1}
+    server.post("/v1/events", [event | {"value": None}, event | {"timestamp": None}, event | {"timestamp": None}])
+    assert events(server, user)["total"] == 4
+
+
+def test_a_bad_event_is_refused_with_its_remedy(server, user):
+    good = {"user_id": user, "item_id": "a1", "type": "view"}
+    detail = server.http.post("/v1/events", json=[good, good | {"type": "rent"}]).json()["detail"]
+    assert detail.startswith("body[1].type")
+    assert "FOLDIN_EVENT_WEIGHTS" in detail
+    assert server.http.post("/v1/events", json=good | {"value": 0}).status_code == 422
+    assert events(server, user)["total"] == 0
+
+
+def test_events_fold_in_and_deleting_them_undoes_it(server, user):
+    server.rate(user, {"a1": 5})
+    before, count = server.recommendations(user), server.stats()["events"]
+    server.post(
+        "/v1/events",
+        [{"user_id": user, "item_id": item, "type": "purchase"} for item in ("b1", "b2", "b3", "b3", "a1")],
+    )
+    assert server.top(user, n=1)[0].startswith("b")
+    assert [server.delete(f"/v1/users/{user}/events/{item}")["accepted"] for item in ("b1", "b2", "b3", "a1")] == [
+        1,
+        1,
+        2,
+        1,
+    ]
+    assert (server.recommendations(user), server.stats()["events"]) == (before, count)
+
+
+def test_dismissing_only_removes_the_item(server, user):
+    server.rate(user, {"a1": 5})
+    before = server.recommendations(user, n=11)
+    server.post("/v1/events", {"user_id": user, "item_id": before[0]["item_id"], "type": "dismiss"})
+    assert server.recommendations(user) == before[1:]
+
+
+def test_a_huge_play_count_does_not_swamp_a_history(server, user):
+    plays = [{"user_id": user, "item_id": f"a{number}", "type": "play", "value": 3} for number in range(6)]
+    server.post("/v1/events", [*plays, {"user_id": user, "item_id": "b1", "type": "play", "value": 300_000}])
+    assert {item[0] for item in server.top(user, n=5)} == {"a"}
+
+
+def test_a_shop_without_ratings_gets_lists_and_one_visitor_makes_no_trend(site):
+    server = site.serve(event_weights="Rent=4")
+    liked = [(user, item) for user, item, rating in planted_ratings() if rating > 3]
+    server.post(
+        "/v1/events",
+        [
+            {"user_id": user, "item_id": item, "type": "rent", "timestamp": 1e9 + 86_400 * (n % 97)}
+            for n, (user, item) in enumerate(liked)
+        ],
+    )
+    server.post(
+        "/v1/events",
+        [
+            {"user_id": "robot", "item_id": "spam", "type": "view", "timestamp": 1e9 + 86_400 * 96 + n}
+            for n in range(3000)
+        ],
+    )
+    server.retrain()
+    server.post("/v1/events", {"user_id": "new", "item_id": "b1", "type": "view"})
+    items = server.recommendations("new", n=5)
+    assert [(item["item_id"][0], item["source"], item["predicted_rating"]) for item in items] == [
+        ("b", "personal", None)
+    ] * 5
+    assert "spam" not in server.top("nobody", strategy="trending", n=20) + server.top(
+        "nobody", strategy="popular", n=20
+    )
+    for path in ("/v1/users/new/predictions/b2", "/v1/users/new/recommendations?strategy=rating"):
+        response = server.http.get(path)
+        assert (response.status_code, response.json()["code"]) == (409, "no_ratings")
+
+    server.stop()
+    server = site.serve()  # the type is no longer accepted, but what is stored still counts
+    assert server.http.post("/v1/events", json={"user_id": "u", "item_id": "b1", "type": "rent"}).status_code == 422
+    assert server.recommendations("new", n=5) == items
+    assert server.top("fan-a0", n=1)[0].startswith("a")
