@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from foldin_core.arrays import Floats
-from foldin_core.shelf import Section, Shelf, row_norms
+from foldin_core.shelf import Section, Shelf, Vectors
 from foldin_core.trend import Trend
 from foldin_core.tuning import Tuning
 
@@ -18,8 +18,7 @@ class Catalogue:
     """Consecutive rows: either all the trained items, or all the new ones."""
 
     first_row: int
-    vectors: Floats
-    norms: Floats
+    vectors: Vectors
     rating_vectors: Floats
     """No columns without a rating model."""
     counts: Floats
@@ -31,38 +30,25 @@ class Catalogue:
     shelves: dict[str, Shelf] = field(default_factory=dict)
     """Those of `KINDS` that have been asked for or loaded."""
 
-    @classmethod
-    def of(
-        cls,
-        first_row: int,
-        vectors: Floats,
-        rating_vectors: Floats,
-        counts: Floats,
-        recent: Floats,
-        trend: Trend,
-        tuning: Tuning,
-    ) -> "Catalogue":
-        return cls(first_row, vectors, row_norms(vectors), rating_vectors, counts, recent, trend, tuning)
-
     def section(self, kind: str) -> Section:
         if kind not in self.shelves:
             self.shelves[kind] = self._arrange(kind)
-        vectors = self.rating_vectors if kind == "rating" else self.vectors
+        vectors = Vectors.plain(self.rating_vectors) if kind == "rating" else self.vectors
         return Section(self.first_row, self.shelves[kind], vectors, self.rating_vectors)
 
     def _arrange(self, kind: str) -> Shelf:
-        width = self.vectors.shape[1]
+        norms, width = self.vectors.norms, self.vectors.exact.shape[1]
         if kind == "best":
             scales = self.trend.rise(self.counts, self.recent) ** np.float32(self.tuning.trend_power)
             if self.first_row:
                 # A new item has no links, so its factor term stands in for them too.
                 scales *= 1 + 1 / self.tuning.factor_weight
-            return Shelf.scaled(self.norms, width, scales, self.trend.demand(self.counts, self.recent))
+            return Shelf.scaled(norms, width, scales, self.trend.demand(self.counts, self.recent))
         if kind == "similar":
             # The vector of an item with few users points almost anywhere, so its cosines count for less.
             trust = self.counts / (self.counts + _USERS_FOR_HALF_TRUST)
-            scales = np.divide(trust, self.norms, out=np.zeros_like(trust), where=self.norms > 1e-12)
-            return Shelf.scaled(self.norms, width, scales, np.zeros_like(scales))
+            scales = np.divide(trust, norms, out=np.zeros_like(trust), where=norms > 1e-12)
+            return Shelf.scaled(norms, width, scales, np.zeros_like(scales))
         if kind == "rating":
             return Shelf.by_dot(self.rating_vectors)
         return Shelf.by_prior(self.recent if kind == "trending" else self.counts)

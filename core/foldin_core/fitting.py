@@ -9,12 +9,13 @@ from foldin_core.arrays import Floats
 from foldin_core.catalogue import Catalogue
 from foldin_core.implicit_als import fit_factors
 from foldin_core.interactions import HISTORY_LIMIT, Interactions, latest
+from foldin_core.kernels.signals import pair_weights
 from foldin_core.learned_neighbours import Overlaps, count_overlaps, learn_links
 from foldin_core.model import Model
 from foldin_core.rating_training import train_rating_model
-from foldin_core.reach import Factors, Reach, pair_weights
+from foldin_core.reach import Factors, Reach
 from foldin_core.settings import Progress, TrainingSettings
-from foldin_core.shelf import row_norms
+from foldin_core.shelf import Vectors
 from foldin_core.sparse_rows import SparseRows
 from foldin_core.trend import Clock, Trend
 from foldin_core.tuning import Tuning
@@ -49,7 +50,7 @@ class Fitter:
     def model(self, tuning: Tuning, progress: Progress) -> Model:
         power = tuning.event_power if self.weights_vary else 1.0
         self._progress = part_of(progress, 0, 0.6)
-        factors, norms = self._factors(power, tuning.unobserved, tuning.factor_ridge)
+        factors, vectors = self._factors(power, tuning.unobserved, tuning.factor_ridge)
         reach = Reach(factors, self._links(power, tuning.link_ridge), self._typical_strength, self.clock.runs)
         trend, recent = self._trend(tuning.trend_half_life)
         rating_vectors = self.rating.item_vectors if self.rating else np.empty((self.data.n_items, 0), np.float32)
@@ -57,7 +58,7 @@ class Fitter:
         return Model(
             self.rating,
             reach,
-            Catalogue(0, factors.vectors, norms, rating_vectors, self._counts, recent, trend, tuning),
+            Catalogue(0, vectors, rating_vectors, self._counts, recent, trend, tuning),
         )
 
     def _weights(self, data: Interactions, power: float) -> Floats:
@@ -77,9 +78,9 @@ class Fitter:
         by_user = SparseRows(data.offsets, data.items, self._weights(data, power))
         return by_user, by_user.transposed(data.n_items)
 
-    def _factors_for(self, power: float, unobserved: float, ridge: float) -> tuple[Factors, Floats]:
+    def _factors_for(self, power: float, unobserved: float, ridge: float) -> tuple[Factors, Vectors]:
         factors = fit_factors(*self._pairs(power), unobserved, ridge, self._seed, self._pool, self._progress)
-        return factors, row_norms(factors.vectors)
+        return factors, Vectors.coded(factors.vectors)
 
     def _overlaps_for(self, power: float) -> Overlaps:
         return count_overlaps(*self._pairs(power), self._pool)

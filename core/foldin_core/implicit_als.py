@@ -8,13 +8,14 @@ from concurrent.futures import Executor
 import numpy as np
 
 from foldin_core.arrays import Doubles, Floats
+from foldin_core.kernels.codes import CODE_WIDTH
 from foldin_core.kernels.implicit import improve_rows
 from foldin_core.reach import Factors, ridge_for
 from foldin_core.settings import Progress
 from foldin_core.sparse_rows import SparseRows
 from foldin_core.threads import for_row_blocks
 
-FACTORS = 128
+FACTORS = CODE_WIDTH
 SWEEPS = 5
 _STEPS = 2
 

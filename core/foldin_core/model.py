@@ -14,8 +14,8 @@ from foldin_core.diversity import diversify, pool_size
 from foldin_core.interactions import HISTORY_LIMIT, History, latest
 from foldin_core.kernels.scan import rate
 from foldin_core.rating_model import NewRatingItem, NewRatingItems, Predictions, RatingModel, RatingProfile
-from foldin_core.reach import Reach, Taste, pair_weights
-from foldin_core.shelf import NO_FLOATS, NO_ROWS, Query, Section, best_rows
+from foldin_core.reach import RatingScale, Reach, Taste
+from foldin_core.shelf import NO_FLOATS, NO_ROWS, Query, Section, Vectors, best_rows
 from foldin_core.tuning import Tuning
 
 Strategy = Literal["best", "rating", "trending", "popular"]
@@ -30,10 +30,10 @@ _OBJECT_BYTES = 1500
 class Profile:
     """What a model makes of one history."""
 
+    history: History
+    """The part that was read."""
     taste: Taste
     rating: RatingProfile | None
-    rated: History | None
-    """What ``rating`` was folded in from."""
     query: Query
 
     @property
@@ -47,7 +47,7 @@ class Profile:
 
     @property
     def nbytes(self) -> int:
-        arrays = (*self.taste, self.query.vector, *(self.rated or ()))
+        arrays = (*self.taste, self.query.vector, *self.history[1:])
         return _OBJECT_BYTES + sum(array.nbytes for array in arrays) + (self.rating.nbytes if self.rating else 0)
 
 
@@ -95,22 +95,21 @@ class Model:
 
     def fold_in(self, history: History) -> Profile:
         """A pure function of the latest 1,000 items, and the latest 1,000 ratings. Only trained items count."""
-        taste = self.taste_of(history)
-        if self.rating is None:
-            return self.profile_of(taste, None, None)
-        trained = history.items.view(np.uint32) < self.n_items
-        if np.count_nonzero(trained) > HISTORY_LIMIT:
-            rated = history.ratings == history.ratings
-            history = history.take(np.union1d(latest(history, trained & rated), latest(history, trained)))
-        else:
-            history = history.take(trained.nonzero()[0])
-        return self.profile_of(taste, self.rating.fold_in(history), history)
+        usable = history.items.view(np.uint32) < self.n_items
+        rated = history.ratings == history.ratings
+        usable &= rated | (history.strengths > 0)
+        positions = latest(history, usable)
+        recent = history.take(positions)
+        taste = self.taste_of(recent)
+        if self.rating and len(positions) == HISTORY_LIMIT:
+            recent = history.take(np.union1d(positions, latest(history, usable & rated)))
+        return self.profile_of(recent, taste, self.rating.fold_in(recent) if self.rating else None)
 
     def taste_of(self, history: History) -> Taste:
-        """The reach part of a fold-in."""
-        return self.reach.fold_in(history, self.tuning, self._approval)
+        """The reach part of a fold-in, for the usable part of a history, oldest first."""
+        return self.reach.fold_in(history, self.tuning, self._scale)
 
-    def profile_of(self, taste: Taste, rating: RatingProfile | None, rated: History | None) -> Profile:
+    def profile_of(self, history: History, taste: Taste, rating: RatingProfile | None) -> Profile:
         """Blend the parts of a fold-in. A short history leans more on factors and on what is trending."""
         tuning, count = self.tuning, len(taste.items)
         vector = taste.factors * np.float32(self._factor_weight(count)) if count else NO_FLOATS
@@ -120,7 +119,7 @@ class Model:
             # Someone who would like hardly anything is measured against their own level, which keeps the bounds tight.
             pivot = self.rating.mean + self.rating.deviation * min(rating.bias + 0.5, 0)
             query = Query(*query[:4], rating.vector, tuning.like_slope / self.rating.deviation, pivot)
-        return Profile(taste, rating, rated, query)
+        return Profile(history, taste, rating, query)
 
     def predict(self, profile: Profile, rows: Rows) -> Predictions:
         """Ratings with 90% intervals. Row -1 is an unknown item."""
@@ -180,8 +179,7 @@ class Model:
             weights = np.float32(self._factor_weight(len(items))) * through_factors + through_links
         elif strategy == "rating":
             rating, rater = self._rating_side(profile)
-            assert profile.rated
-            items, weights = profile.rated.items, rating.contributions(profile.rated, rater, rows, self.new_ratings)
+            items, weights = profile.history.items, rating.contributions(profile.history, rater, rows, self.new_ratings)
         else:
             items, weights = NO_ROWS, np.empty((len(rows), 0), np.float32)
         return strongest_reasons(rows, items, weights, allowed, count)
@@ -210,7 +208,7 @@ class Model:
         self, profiles: Sequence[Profile], ratings: Floats, strengths: Floats, times: Seconds, users: int
     ) -> NewItem:
         """The mirror of `fold_in`, from the feedback of some of the ``users`` who touched a new item."""
-        weights = pair_weights(ratings, strengths, self.reach.typical_strength, self.tuning.event_power)
+        weights = self.reach.weights(ratings, strengths, self.tuning)
         vector = self.reach.fold_in_item([profile.taste for profile in profiles], weights, users)
         raters = [profile.rating for profile in profiles if profile.rating]
         rating = self.rating.fold_in_item(raters, ratings) if self.rating else None
@@ -224,9 +222,9 @@ class Model:
             return replace(self, new=None, new_ratings=None)
         rated = [item.rating for item in items if item.rating]
         ratings = NewRatingItems.stack(self.rating, rated) if self.rating else None
-        new = Catalogue.of(
+        new = Catalogue(
             self.n_items,
-            np.array([item.vector for item in items], np.float32),
+            Vectors.coded(np.array([item.vector for item in items], np.float32)),
             ratings.item_vectors if ratings else np.empty((len(items), 0), np.float32),
             np.array([item.users for item in items], np.float32),
             np.array([item.recent for item in items], np.float32),
@@ -244,11 +242,11 @@ class Model:
         return {}
 
     @cached_property
-    def _approval(self) -> tuple[float, float] | None:
+    def _scale(self) -> RatingScale | None:
         if self.rating is None:
             return None
-        mean = self.rating.mean
-        return max(mean - self.rating.deviation, (mean + self.rating.low) / 2), mean
+        mean, deviation = self.rating.mean, self.rating.deviation
+        return RatingScale(mean, deviation, max(mean - deviation, (mean + self.rating.low) / 2))
 
     def _factor_weight(self, count: int) -> float:
         return self.tuning.factor_weight + _NEWCOMER_FACTOR_WEIGHT * _newness(count)
@@ -271,10 +269,10 @@ class Model:
 
     def _vectors(self, rows: Rows) -> Floats:
         """Zeros for a row that the model does not have."""
-        vectors = np.zeros((len(rows), self.trained.vectors.shape[1]), np.float32)
+        vectors = np.zeros((len(rows), self.trained.vectors.exact.shape[1]), np.float32)
         for part in self._catalogues:
-            own = (rows >= part.first_row) & (rows < part.first_row + len(part.vectors))
-            vectors[own] = part.vectors[rows[own] - part.first_row]
+            own = (rows >= part.first_row) & (rows < part.first_row + len(part.counts))
+            vectors[own] = part.vectors.exact[rows[own] - part.first_row]
         return vectors
 
     def _rating_side(self, profile: Profile) -> tuple[RatingModel, RatingProfile]:

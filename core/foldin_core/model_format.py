@@ -12,7 +12,7 @@ from foldin_core.errors import ModelFormatError
 from foldin_core.model import Model
 from foldin_core.rating_model import RatingModel
 from foldin_core.reach import Factors, Reach
-from foldin_core.shelf import Shelf
+from foldin_core.shelf import Shelf, Vectors
 from foldin_core.sparse_rows import SparseRows
 from foldin_core.trend import Trend
 from foldin_core.tuning import Tuning
@@ -69,7 +69,8 @@ def _take_apart(model: Model) -> _Parts:
         "factors": reach.factors._asdict(),
         "links": reach.links._asdict(),
         "reach": {"typical_strength": reach.typical_strength, "timed": reach.timed},
-        "items": {"norms": items.norms, "counts": items.counts, "recent": items.recent},
+        "items": {"counts": items.counts, "recent": items.recent},
+        "codes": {"norms": items.vectors.norms, "codes": items.vectors.codes, "steps": items.vectors.steps},
         "trend": items.trend._asdict(),
         "tuning": items.tuning.to_json(),
     }
@@ -84,7 +85,7 @@ def _put_together(parts: _Parts, report: dict[str, Any]) -> Model:
     factors = Factors(**parts["factors"])
     items = Catalogue(
         first_row=0,
-        vectors=factors.vectors,
+        vectors=Vectors(factors.vectors, **parts["codes"]),
         rating_vectors=rating.item_vectors if rating else np.empty((len(factors.vectors), 0), np.float32),
         trend=Trend(**parts["trend"]),
         tuning=Tuning.from_json(parts["tuning"]),

@@ -1,18 +1,20 @@
 """Reach: will the user go for an item? The sum of a factor term and the links from their history."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from foldin_core.arrays import Floats, Rows
-from foldin_core.interactions import History, latest
+from foldin_core.interactions import History
 from foldin_core.kernels.implicit import solve_row
+from foldin_core.kernels.signals import fade, grade, pair_weights
+from foldin_core.shelf import NO_FLOATS
 from foldin_core.sparse_rows import SparseRows
 from foldin_core.tuning import Tuning
 
-_LOWEST_WEIGHT, _HIGHEST_WEIGHT = 0.2, 4.0
+_Counts = TypeVar("_Counts", float, Floats)
 
 
 class Factors(NamedTuple):
@@ -37,15 +39,16 @@ class Taste(NamedTuple):
     factors: Floats
 
 
-def ridge_for(unit: float, counts: Floats | int) -> Floats:
+class RatingScale(NamedTuple):
+    mean: float
+    deviation: float
+    dislike: float
+    """A rating below this is a dislike."""
+
+
+def ridge_for(unit: float, counts: _Counts) -> _Counts:
     """The penalty on a row with this many pairs."""
-    return np.asarray(unit * np.sqrt(counts + 1), np.float32)
-
-
-def pair_weights(ratings: Floats, strengths: Floats, typical_strength: float, power: float) -> Floats:
-    """The weight of each pair that has feedback. A rating counts as much as typical events do, and adds to them."""
-    evidence = strengths * np.float32(1 / typical_strength) + (ratings == ratings)
-    return np.asarray(np.minimum(np.maximum(evidence ** np.float32(power), _LOWEST_WEIGHT), _HIGHEST_WEIGHT))
+    return cast(_Counts, unit * (counts + 1) ** 0.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,27 +59,19 @@ class Reach:
     timed: bool
     """Whether the times in the training data told anything. If not, a history's times are not trusted either."""
 
-    def fold_in(self, history: History, tuning: Tuning, approval: tuple[float, float] | None) -> Taste:
-        """Solve for the user's factors, with the items fixed.
+    def weights(self, ratings: Floats, strengths: Floats, tuning: Tuning) -> Floats:
+        return pair_weights(ratings, strengths, self.typical_strength, tuning.event_power)
 
-        ``approval`` is the rating below which an item is disliked, and the one above which it is liked.
-        """
-        items, ratings, strengths, times = self._usable(history)
-        signals = weights = pair_weights(ratings, strengths, self.typical_strength, tuning.event_power)
-        if self.timed and tuning.recency and len(items) and times[0] != times[-1]:
-            # Items with equal times share the middle of their places.
-            later = len(times) - (times.searchsorted(times, "left") + times.searchsorted(times, "right")) / 2
-            fading = 0.5 ** (later / tuning.recency_half_life)
-            signals = weights * (1 - tuning.recency + fading * (tuning.recency * len(times) / fading.sum())).astype(
-                np.float32
-            )
-        if approval and np.count_nonzero(disliked := ratings < approval[0]):
-            # People who like much also go for more of what they disliked. Someone who only dislikes does not.
-            content = 1 - np.count_nonzero(ratings <= approval[1]) / len(items)
-            signals = np.where(disliked, signals * np.float32(min(2 * content - 0.5, 1)), signals)
-        return Taste(
-            items, weights, signals, self._solve(items, weights, signals @ self.factors.vectors.take(items, axis=0))
-        )
+    def fold_in(self, history: History, tuning: Tuning, scale: RatingScale | None) -> Taste:
+        """Solve for the user's factors, with the items fixed. ``history`` holds trained items only, oldest first."""
+        items, ratings, strengths, times = history
+        weights = self.weights(ratings, strengths, tuning)
+        signals = weights.copy()
+        if self.timed and tuning.recency:
+            fade(times, tuning.recency, tuning.recency_half_life, signals)
+        if scale:
+            grade(ratings, *scale, signals)
+        return Taste(items, weights, signals, self._solve(items, weights, signals, self._no_pull))
 
     def fold_in_item(self, tastes: list[Taste], weights: Floats, users: int) -> Floats:
         """The mirror of `fold_in`, from a sample of an item's ``users``."""
@@ -88,7 +83,9 @@ class Reach:
 
     def contributions(self, taste: Taste, rows: Rows, vectors: Floats) -> tuple[Floats, Floats]:
         """What each item of the taste adds to each row's factor term, and to its link term."""
-        responses = np.array([self._solve(taste.items, taste.weights, vector) for vector in vectors], np.float32)
+        responses = np.array(
+            [self._solve(taste.items, taste.weights, NO_FLOATS, vector) for vector in vectors], np.float32
+        )
         through_factors = responses.reshape(vectors.shape) @ self.factors.vectors[taste.items].T
         distinct, positions = np.unique(rows, return_inverse=True)
         through_links = np.zeros((len(distinct), len(taste.items)), np.float32)
@@ -97,12 +94,11 @@ class Reach:
         through_links[distinct.searchsorted(targets[found]), offsets.searchsorted(found, "right") - 1] = values[found]
         return through_factors * taste.signals, through_links[positions] * taste.signals
 
-    def _usable(self, history: History) -> History:
-        """The latest feedback on trained items, oldest first."""
-        keep: NDArray[np.bool_] = history.items.view(np.uint32) < len(self.factors.vectors)
-        keep &= (history.ratings == history.ratings) | (history.strengths > 0)
-        return history.take(latest(history, keep))
+    @cached_property
+    def _no_pull(self) -> Floats:
+        return np.zeros_like(self.factors.item_gram)
 
-    def _solve(self, items: Rows, weights: Floats, pull: Floats) -> Floats:
-        ridge = np.float32(ridge_for(self.factors.user_ridge, len(items)))
-        return solve_row(self.factors.vectors, items, weights, self.factors.item_gram, ridge, pull)
+    def _solve(self, items: Rows, weights: Floats, signals: Floats, pull: Floats) -> Floats:
+        """The user's system, with the right-hand side ``pull + Σ signal·vector``."""
+        ridge = ridge_for(self.factors.user_ridge, len(items))
+        return solve_row(self.factors.vectors, items, weights, self.factors.item_gram, ridge, signals, pull)

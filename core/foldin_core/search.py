@@ -7,7 +7,7 @@ import numpy as np
 
 from foldin_core.arrays import Doubles
 from foldin_core.holdout import Trial, standard_errors
-from foldin_core.interactions import History, latest
+from foldin_core.interactions import HISTORY_LIMIT, History, latest
 from foldin_core.settings import Progress
 from foldin_core.tuning import Tuning
 
@@ -45,9 +45,10 @@ class _Panel:
     """Users to score a tuning on. Their fold-ins are redone only when a setting changes them."""
 
     def __init__(self, trial: Trial, histories: list[History], progress: Progress) -> None:
-        self._trial, self._histories, self._progress = trial, histories, progress
+        self._trial, self._progress = trial, progress
         model = trial.fitter.model(Tuning(), progress)
         self._first = [model.fold_in(history) for history in histories]
+        self._read = [_last(history, HISTORY_LIMIT) for history in histories]
         self._tastes = {self._fold_in_key(Tuning()): [profile.taste for profile in self._first]}
         self._scores: dict[Tuning, Doubles] = {}
 
@@ -55,9 +56,9 @@ class _Panel:
         if tuning not in self._scores:
             model, key = self._trial.fitter.model(tuning, self._progress), self._fold_in_key(tuning)
             if key not in self._tastes:
-                self._tastes[key] = [model.taste_of(history) for history in self._histories]
+                self._tastes[key] = [model.taste_of(history) for history in self._read]
             parts = zip(self._tastes[key], self._first, strict=True)
-            profiles = [model.profile_of(taste, first.rating, first.rated) for taste, first in parts]
+            profiles = [model.profile_of(first.history, taste, first.rating) for taste, first in parts]
             self._scores[tuning] = self._trial.score(model, profiles, _LIST_LENGTH)
         return self._scores[tuning]
 
@@ -74,7 +75,7 @@ def search(trial: Trial, progress: Progress) -> Tuning:
         progress(done)
 
     everyone = _Panel(trial, trial.histories(_MOST_USERS), still_going)
-    short = [_last(history, 1 + 2 * (n % 2)) for n, history in enumerate(trial.histories(_MOST_NEWCOMERS))]
+    short = [_few(history, 1 + 2 * (n % 2)) for n, history in enumerate(trial.histories(_MOST_NEWCOMERS))]
     newcomers = _Panel(trial, short, still_going)
     best, refits = Tuning(), _MOST_REFITS
     for step, name in enumerate(_ORDER):
@@ -112,8 +113,12 @@ def _matters(name: str, tuning: Tuning, trial: Trial) -> bool:
     return {"like_slope": trial.fitter.rating is not None, "event_power": trial.fitter.weights_vary}.get(name, True)
 
 
-def _last(history: History, count: int) -> History:
+def _few(history: History, count: int) -> History:
     """The latest few items; of an untimed history, a few that the user's other items pick."""
     if history.times.min() == history.times.max():
         return history.take(np.random.default_rng(int(history.items.sum())).permutation(len(history.items))[:count])
+    return _last(history, count)
+
+
+def _last(history: History, count: int) -> History:
     return history.take(latest(history, np.ones(len(history.items), np.bool_))[-count:])

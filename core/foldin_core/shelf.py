@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldin_core.arrays import Floats, Mask, Rows
+from foldin_core.arrays import Codes, Floats, Mask, Rows
+from foldin_core.kernels.codes import CODE_WIDTH
 from foldin_core.kernels.heap import sort_best_first
 from foldin_core.kernels.scan import scan
 from foldin_core.sparse_rows import SparseRows
@@ -23,6 +24,7 @@ _EVERYTHING = np.empty(0, np.bool_)
 _NO_LIMITS = np.empty((0, 2), np.float32)
 _SAFETY = np.float32(1.0001)
 _LARGE = 20_000
+_BLOCK = 2048
 
 
 class Query(NamedTuple):
@@ -76,12 +78,35 @@ class Shelf(NamedTuple):
         return cls.of(norms, np.ones_like(norms), np.zeros_like(norms), np.stack((centre, spread)))
 
 
+class Vectors(NamedTuple):
+    """Vectors with a copy a quarter the size, ``exact ≈ steps·codes``, that rules most items out."""
+
+    exact: Floats
+    norms: Floats
+    codes: Codes
+    """No rows if there is no such copy."""
+    steps: Floats
+
+    @classmethod
+    def coded(cls, exact: Floats) -> "Vectors":
+        codes, steps = np.zeros((len(exact), CODE_WIDTH), np.int8), np.empty(len(exact), np.float32)
+        for start in range(0, len(exact), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            steps[block] = np.maximum(np.abs(exact[block]).max(axis=1) / 127, 1e-30)
+            codes[block, : exact.shape[1]] = np.rint(exact[block] / steps[block, None])
+        return cls(exact, row_norms(exact), codes, steps)
+
+    @classmethod
+    def plain(cls, exact: Floats) -> "Vectors":
+        return cls(exact, NO_FLOATS, np.empty((0, 0), np.int8), NO_FLOATS)
+
+
 class Section(NamedTuple):
     """A shelf of consecutive rows, with the arrays that its scores read."""
 
     first_row: int
     shelf: Shelf
-    vectors: Floats
+    vectors: Vectors
     rating_vectors: Floats
 
 
@@ -99,13 +124,27 @@ def best_rows(
     scores.fill(-np.inf)
     rows.fill(-1)
     vector, prior_weight, sources, signals, rater, like_slope, like_pivot = query
-    for first_row, (table, frame, order, limits), vectors, rating_vectors in sections:
+    for first_row, (table, frame, order, limits), (vectors, _, codes, steps), rating_vectors in sections:
         if allowed is not None and len(order) > _LARGE:
             own = allowed[first_row : first_row + len(order)]
             if np.count_nonzero(own) < len(order) // 32:
                 order, limits = own.nonzero()[0].astype(np.int32), _NO_LIMITS
         scan(
-            *(first_row, vectors, table, frame, order, limits, vector, prior_weight, *links, sources, signals),
+            *(
+                first_row,
+                vectors,
+                codes,
+                steps,
+                table,
+                frame,
+                order,
+                limits,
+                vector,
+                prior_weight,
+                *links,
+                sources,
+                signals,
+            ),
             *(rating_vectors, rater, like_slope, like_pivot),
             *(_EVERYTHING if allowed is None else allowed, exclude, scores, rows),
         )

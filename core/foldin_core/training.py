@@ -56,7 +56,7 @@ def train(
         fit_progress = part_of(progress, trial_end, 1)
         fitter = Fitter(data, settings, pool, part_of(fit_progress, 0, 0.5))
         model = fitter.model(tuning, part_of(fit_progress, 0.5, 1))
-    if not np.isfinite(model.trained.norms).all() or not np.isfinite(model.reach.links.values).all():
+    if not np.isfinite(model.trained.vectors.norms).all() or not np.isfinite(model.reach.links.values).all():
         raise TrainingError("Training gave item vectors that are not finite.")
     sizes = {
         "users": int(np.count_nonzero(np.diff(data.offsets))),

@@ -7,6 +7,7 @@ from foldin_core.interactions import History
 from foldin_core.model import Model
 from foldin_core.rating_model import RatingModel
 from foldin_core.reach import Factors, Reach
+from foldin_core.shelf import Vectors
 from foldin_core.sparse_rows import SparseRows
 from foldin_core.trend import Trend
 from foldin_core.tuning import Tuning
@@ -37,6 +38,7 @@ def _made_up_model() -> Model:
         item_vectors=square,
         item_variances=square,
         item_counts=ones,
+        item_weights=ones,
         choice_effects=square,
         choice_saliences=ones,
         user_prior=prior,
@@ -44,4 +46,6 @@ def _made_up_model() -> Model:
     )
     links = SparseRows(np.arange(size + 1), np.arange(size, dtype=np.int32), ones)
     reach = Reach(Factors(square, ones, square, 1.0, 1.0), links, typical_strength=1.0, timed=False)
-    return Model(rating, reach, Catalogue.of(0, square, square, ones, ones, Trend(1.0, 1.0, 0, 1.0), Tuning()))
+    return Model(
+        rating, reach, Catalogue(0, Vectors.coded(square), square, ones, ones, Trend(1.0, 1.0, 0, 1.0), Tuning())
+    )

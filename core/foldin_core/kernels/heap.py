@@ -11,20 +11,21 @@ from foldin_core.kernels import kernel
 
 @kernel
 def _beats(score: np.float32, row: np.int32, other_score: np.float32, other_row: np.int32) -> bool:
-    return bool(score > other_score or (score == other_score and row < other_row))
+    return bool((score > other_score) | ((score == other_score) & (row < other_row)))
 
 
 @kernel
 def _replace_worst(scores: Floats, rows: Rows, size: int, score: np.float32, row: np.int32) -> None:
-    place = 0
-    while 2 * place + 1 < size:
-        child = 2 * place + 1
-        if child + 1 < size and _beats(scores[child], rows[child], scores[child + 1], rows[child + 1]):
-            child += 1
+    # Unsigned places spare the check for negative indices, and arithmetic spares a branch that cannot be predicted.
+    one, end = np.uint64(1), np.uint64(size)
+    place, child = np.uint64(0), one
+    while child < end:
+        other = min(child + one, end - one)
+        child += np.uint64(_beats(scores[child], rows[child], scores[other], rows[other]))
         if not _beats(score, row, scores[child], rows[child]):
             break
         scores[place], rows[place] = scores[child], rows[child]
-        place = child
+        place, child = child, child + child + one
     scores[place], rows[place] = score, row
 
 

@@ -68,7 +68,7 @@ def _improve(
         if not size > floor:
             break
         if step == 0:
-            floor = max(floor, np.float32(1e-11) * size)
+            floor = max(floor, np.float32(1e-10) * size)
         keep = size / previous
         for f in range(len(x)):
             direction[f] = bent[f] + keep * direction[f]
@@ -104,10 +104,13 @@ def improve_rows(
 
 
 @kernel
-def solve_row(vectors: Floats, rows: Rows, weights: Floats, gram: Floats, ridge: np.float32, b: Floats) -> Floats:
-    """The solution for any right-hand side."""
+def solve_row(
+    vectors: Floats, rows: Rows, weights: Floats, gram: Floats, ridge: float, signals: Floats, pull: Floats
+) -> Floats:
+    """The solution for ``b = pull + Σ signal·q``. There may be no signals."""
     x, work = np.zeros(len(gram), np.float32), np.empty((3, len(gram)), np.float32)
     for f in range(len(gram)):
-        work[0, f] = b[f]
-    _improve(vectors, rows, weights, gram, ridge, np.float32(0), 2 * len(gram), x, work)
+        work[0, f] = pull[f]
+    _pull(vectors, rows[: len(signals)], signals, np.float32(1), x, work[0])
+    _improve(vectors, rows, weights, gram, np.float32(ridge), np.float32(0), 2 * len(gram), x, work)
     return x

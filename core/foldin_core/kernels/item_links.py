@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 _SHRINK = np.float32(5)
 _UNLISTED_SHARE = np.float32(0.8)
-_PASSES = 8
+_PASSES = 5
+_MOST_USERS = 2000
 
 
 @kernel
@@ -33,34 +34,43 @@ def find_nearest(
 ) -> None:
     """For items ``j`` in a range, list the most similar ``i`` with their ``G_ij``, where ``G = by_item @ by_user``.
 
-    ``cutoffs[j]`` becomes the lowest similarity on a full list, and 0 if the list has room for more.
+    ``cutoffs[j]`` becomes the lowest similarity on a full list, and 0 if the list has room for more. The overlaps of
+    an item with over 2,000 users are estimated from that many, evenly spaced.
     """
     (item_offsets, users, item_values), (user_offsets, items, user_values) = by_item, by_user
     places, near_rows, near_shared = nearest
     shared = np.zeros(len(roots), np.float32)
-    touched = np.empty(len(roots) + 1, np.int32)
+    touched, everything = np.empty(len(roots) + 1, np.int32), np.empty(len(roots), np.int32)
+    room = np.uint64(len(roots))
+    for item in range(len(roots)):
+        everything[item] = item
     for j in range(first, last):
-        count = np.uint64(0)
-        for n in range(item_offsets[j], item_offsets[j + 1]):
-            value = item_values[n]
-            for m in range(np.uint64(user_offsets[users[n]]), np.uint64(user_offsets[users[n] + 1])):
-                i = np.uint32(items[m])
-                touched[count] = i
-                count += np.uint64(shared[i] == 0)
-                shared[i] += value * user_values[m]
-        if count == 0:
+        count, total = np.uint64(0), item_offsets[j + 1] - item_offsets[j]
+        if total == 0:
             continue
+        sampled = min(total, _MOST_USERS)
+        for turn in range(sampled):
+            n = item_offsets[j] + turn * total // sampled
+            value = item_values[n] * np.float32(total / sampled)
+            for m in range(np.uint64(user_offsets[users[n]]), np.uint64(user_offsets[users[n] + 1])):
+                touched[min(count, room)] = items[m]
+                count += np.uint64(1)
+                shared[np.uint32(items[m])] += value * user_values[m]
+        # Repeats are left in, because sorting them out costs more than meeting them again.
+        candidates = touched[:count] if count < room else everything
+        shared[j] = 0
         scores, rows = near_shared[places[j] : places[j + 1]], near_rows[places[j] : places[j + 1]]
-        for n in range(count):
-            i = np.uint32(touched[n])
-            score = shared[i] / (roots[i] * roots[j] + _SHRINK)
-            if score >= scores[0] and i != j:
-                offer(scores, rows, score, touched[n])
-        cutoffs[j] = max(scores[0], np.float32(0))
+        root, bar = roots[j], np.float32(0)
+        for item in candidates:
+            i = np.uint32(item)
+            overlap, size = shared[i], roots[i] * root + _SHRINK
+            shared[i] = 0
+            if overlap > bar * size:
+                offer(scores, rows, overlap / size, np.int32(item))
+                bar = max(scores[0], np.float32(0))
+        cutoffs[j] = bar
         for n in range(sort_best_first(scores, rows)):
-            scores[n] = shared[rows[n]]
-        for n in range(count):
-            shared[np.uint32(touched[n])] = 0
+            scores[n] *= roots[rows[n]] * root + _SHRINK
 
 
 @kernel

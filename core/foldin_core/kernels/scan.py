@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from foldin_core.arrays import Floats, Mask, Offsets, Rows
+from foldin_core.arrays import Codes, Floats, Mask, Offsets, Rows
 from foldin_core.kernels import kernel
 from foldin_core.kernels.algebra import dot
+from foldin_core.kernels.codes import CODE_WIDTH, coded_dot
 from foldin_core.kernels.heap import offer
 
 _DONE = np.float32(-np.inf)
+_STRONG = np.float32(0.5)
 _ROUNDING = np.float32(1e-5)
 
 
@@ -15,6 +17,8 @@ _ROUNDING = np.float32(1e-5)
 def scan(
     first_row: int,
     vectors: Floats,
+    codes: Codes,
+    steps: Floats,
     table: Floats,
     frame: Floats,
     order: Rows,
@@ -43,43 +47,69 @@ def scan(
     linked = np.zeros(len(table), np.float32)
     room = 1
     for source in sources:
-        room += link_offsets[source + 1] - link_offsets[source]
-    touched = np.empty(room, np.int32)
-    count = np.uint64(0)
+        room += 2 * (link_offsets[source + 1] - link_offsets[source])
+    # The rows to visit before those of ``order``, last first.
+    queue, count = np.empty(room, np.int32), np.uint64(0)
     for n in range(len(sources)):
         signal = signals[n]
         for m in range(np.uint64(link_offsets[sources[n]]), np.uint64(link_offsets[sources[n] + 1])):
             target = np.uint32(link_rows[m])
-            touched[count] = target
-            count += np.uint64(linked[target] == 0)
-            linked[target] += signal * link_values[m]
+            before = linked[target]
+            linked[target] = before + signal * link_values[m]
+            queue[count] = target
+            count += np.uint64(before == 0)
     for row in exclude:
         if 0 <= row - first_row < len(table):
             linked[row - first_row] = _DONE
+    # Meeting the strongest links first raises the bar early.
+    strongest = np.float32(0)
+    for place in range(count):
+        if linked[np.uint32(queue[place])] > _STRONG * strongest:
+            strongest = max(strongest, linked[np.uint32(queue[place])])
+            queue[count] = queue[place]
+            count += np.uint64(1)
 
-    weight, length, middle = np.float32(prior_weight), np.float32(0), dot(query, frame[0])
+    weight, length, middle, largest = np.float32(prior_weight), np.float32(0), dot(query, frame[0]), np.float32(1e-30)
     for f in range(len(query)):
         length += (query[f] * frame[1, f]) ** 2
+        largest = max(largest, abs(query[f]))
     length = np.sqrt(length)
+    has_codes, coded, unit = (
+        len(codes) > 0 and len(query) > 0,
+        np.zeros(CODE_WIDTH, np.int16),
+        largest / np.float32(32_000),
+    )
+    for f in range(len(query) if has_codes else 0):
+        coded[f] = np.int16(np.rint(query[f] / unit))
+    # The most that rounding a vector's codes and the query's can have taken from their product, in steps.
+    lost = np.float32(0.501 * np.sqrt(len(query)) * length + 64 * len(query) * unit)
+
     bar = scores[0] - _ROUNDING * abs(scores[0])
     for turn in range(-np.int64(count), len(order)):
         if turn < 0:
-            j = np.uint32(touched[turn + np.int64(count)])
+            j = np.uint32(queue[np.uint64(-1 - turn)])
         elif len(limits) and middle + length * limits[turn, 0] + weight * limits[turn, 1] < bar:
             break
         else:
             j = np.uint32(order[turn])
         scale, link = table[j, 0], linked[j]
-        rest = scale * link + weight * table[j, 2]
-        if rest + middle + length * table[j, 1] < bar or link == _DONE or (len(allowed) and not allowed[first_row + j]):
-            continue
         linked[j] = _DONE
-        score = rest + scale * dot(query, vectors[j])
-        if score < bar:
+        rest = scale * link + weight * table[j, 2]
+        most = rest + middle + length * table[j, 1]
+        if most < bar or link == _DONE or (len(allowed) and not allowed[first_row + j]):
             continue
-        if like_slope and score > 0:
-            score /= np.float32(1 + np.exp(min(like_slope * (like_pivot - float(dot(rating_vectors[j], rater))), 30.0)))
-        offer(scores, rows, score, np.int32(first_row + j))
+        if has_codes:
+            most = rest + scale * steps[j] * (unit * np.float32(coded_dot(coded, codes, j)) + lost)
+            if most < bar:
+                continue
+        odds_against = np.float32(0)
+        if like_slope:
+            exponent = like_slope * (like_pivot - float(dot(rating_vectors[j], rater)))
+            odds_against = np.exp(np.float32(min(exponent, 30.0)))
+            if 0 < most < bar * (np.float32(1) + odds_against):
+                continue
+        score = rest + scale * dot(query, vectors[j])
+        offer(scores, rows, score / (np.float32(1) + odds_against) if score > 0 else score, np.int32(first_row + j))
         bar = scores[0] - _ROUNDING * abs(scores[0])
 
 
