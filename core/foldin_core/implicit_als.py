@@ -10,14 +10,14 @@ import numpy as np
 from foldin_core.arrays import Doubles, Floats
 from foldin_core.kernels.codes import CODE_WIDTH
 from foldin_core.kernels.implicit import improve_rows
+from foldin_core.kernels.lanes import new_table, width_for
 from foldin_core.reach import Factors, ridge_for
 from foldin_core.settings import Progress
 from foldin_core.sparse_rows import SparseRows
 from foldin_core.threads import for_row_blocks
 
 FACTORS = CODE_WIDTH
-SWEEPS = 5
-_STEPS = 2
+SWEEPS = 4
 
 
 def fit_factors(
@@ -44,9 +44,9 @@ def fit_factors(
     )
     user_ridges, item_ridges = ridge_for(user_ridge, counts[0]), ridge_for(item_ridge, counts[1])
 
-    size = min(FACTORS, *filled)
-    users = np.zeros((len(user_ridges), size), np.float32)
-    items = np.random.default_rng(seed).random((len(item_ridges), size), np.float32)
+    width = width_for(min(FACTORS, *filled))
+    users, items = new_table(len(user_ridges), width), new_table(len(item_ridges), width)
+    np.random.default_rng(seed).random(dtype=np.float32, out=items)
     items -= 0.5
     items *= (np.sqrt(counts[1] / pairs) * np.float32(3))[:, None]
     item_gram = (items.T @ items).astype(np.float64)
@@ -66,7 +66,7 @@ def improve_block(
 ) -> Doubles:
     """Turn one block of rows to the basis of ``others``, improve it in place, and return its Gram matrix."""
     vectors[:] = vectors @ rotation
-    improve_rows(*block, others, diagonal, ridges, _STEPS, vectors)
+    improve_rows(*block, others, diagonal, ridges, vectors)
     return (vectors.T @ vectors).astype(np.float64)
 
 

@@ -13,42 +13,19 @@ from foldin_core.catalogue import KINDS, Catalogue
 from foldin_core.diversity import diversify, pool_size
 from foldin_core.interactions import HISTORY_LIMIT, History, latest
 from foldin_core.kernels.scan import rate
+from foldin_core.profile import Profile, blend, factor_weight
 from foldin_core.rating_model import NewRatingItem, NewRatingItems, Predictions, RatingModel, RatingProfile
 from foldin_core.reach import RatingScale, Reach, Taste
 from foldin_core.shelf import NO_FLOATS, NO_ROWS, Query, Section, Vectors, best_rows
+from foldin_core.similarity import similarity_query
+from foldin_core.sparse_rows import SparseRows
 from foldin_core.tuning import Tuning
+
+__all__ = ["Model", "NewItem", "Profile", "Ranked", "Strategy"]
 
 Strategy = Literal["best", "rating", "trending", "popular"]
 
 _BY_PRIOR = Query(prior_weight=1.0)
-_NEWCOMER_ITEMS = 16
-_NEWCOMER_FACTOR_WEIGHT = 1.0
-_OBJECT_BYTES = 1500
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Profile:
-    """What a model makes of one history."""
-
-    history: History
-    """The part that was read."""
-    taste: Taste
-    rating: RatingProfile | None
-    query: Query
-
-    @property
-    def personal(self) -> bool:
-        """Whether the history held feedback on a trained item."""
-        return len(self.taste.items) > 0
-
-    @property
-    def reach(self) -> Floats:
-        return self.taste.factors
-
-    @property
-    def nbytes(self) -> int:
-        arrays = (*self.taste, self.query.vector, *self.history[1:])
-        return _OBJECT_BYTES + sum(array.nbytes for array in arrays) + (self.rating.nbytes if self.rating else 0)
 
 
 class Ranked(NamedTuple):
@@ -109,17 +86,8 @@ class Model:
         """The reach part of a fold-in, for the usable part of a history, oldest first."""
         return self.reach.fold_in(history, self.tuning, self._scale)
 
-    def profile_of(self, history: History, taste: Taste, rating: RatingProfile | None) -> Profile:
-        """Blend the parts of a fold-in. A short history leans more on factors and on what is trending."""
-        tuning, count = self.tuning, len(taste.items)
-        vector = taste.factors * np.float32(self._factor_weight(count)) if count else NO_FLOATS
-        prior_weight = tuning.prior + (tuning.newcomer_prior - tuning.prior) * _newness(count) if count else 1.0
-        query = Query(vector, prior_weight, taste.items, taste.signals)
-        if self.rating and rating:
-            # Someone who would like hardly anything is measured against their own level, which keeps the bounds tight.
-            pivot = self.rating.mean + self.rating.deviation * min(rating.bias + 0.5, 0)
-            query = Query(*query[:4], rating.vector, tuning.like_slope / self.rating.deviation, pivot)
-        return Profile(history, taste, rating, query)
+    def profile_of(self, history: History, taste: Taste, rater: RatingProfile | None) -> Profile:
+        return Profile(history, taste, rater, blend(taste, self.tuning, self.rating, rater))
 
     def predict(self, profile: Profile, rows: Rows) -> Predictions:
         """Ratings with 90% intervals. Row -1 is an unknown item."""
@@ -147,7 +115,7 @@ class Model:
             query, personal = Query(rater.vector), rater.count > 0
         else:
             query, personal = _BY_PRIOR, False
-        rows, scores = self._top(strategy, query, n, allowed, exclude, diversity)
+        rows, scores = self._top(strategy, query, self.reach.links, n, allowed, exclude, diversity)
         ratings, personals = np.empty_like(scores), np.empty(len(rows), np.bool_)
         personals.fill(personal)
         if self.rating and profile.rating:
@@ -176,13 +144,13 @@ class Model:
         if strategy == "best":
             items = profile.taste.items
             through_factors, through_links = self.reach.contributions(profile.taste, rows, self._vectors(rows))
-            weights = np.float32(self._factor_weight(len(items))) * through_factors + through_links
+            weights = factor_weight(profile.taste, self.tuning) * through_factors + through_links
         elif strategy == "rating":
             rating, rater = self._rating_side(profile)
             items, weights = profile.history.items, rating.contributions(profile.history, rater, rows, self.new_ratings)
         else:
             items, weights = NO_ROWS, np.empty((len(rows), 0), np.float32)
-        return strongest_reasons(rows, items, weights, allowed, count)
+        return _strongest_reasons(rows, items, weights, allowed, count)
 
     def similar_items(
         self, row: int, n: int, *, allowed: Mask | None = None, exclude: Rows = NO_ROWS, diversity: float = 0.0
@@ -193,7 +161,8 @@ class Model:
         norm = np.linalg.norm(vector)
         if norm < 1e-12:
             return NO_ROWS, NO_FLOATS
-        rows, scores = self._top("similar", Query(vector / norm), n, allowed, np.append(exclude, own), diversity)
+        query, links = similarity_query(own, vector / norm, self.trained, self.reach.links)
+        rows, scores = self._top("similar", query, links, n, allowed, np.append(exclude, own), diversity)
         return rows, scores.clip(-1, 1)
 
     def item_embedding(self, row: int) -> dict[str, Any]:
@@ -248,11 +217,8 @@ class Model:
         mean, deviation = self.rating.mean, self.rating.deviation
         return RatingScale(mean, deviation, max(mean - deviation, (mean + self.rating.low) / 2))
 
-    def _factor_weight(self, count: int) -> float:
-        return self.tuning.factor_weight + _NEWCOMER_FACTOR_WEIGHT * _newness(count)
-
     def _top(
-        self, kind: str, query: Query, n: int, allowed: Mask | None, exclude: Rows, diversity: float
+        self, kind: str, query: Query, links: SparseRows, n: int, allowed: Mask | None, exclude: Rows, diversity: float
     ) -> tuple[Rows, Floats]:
         if kind not in self._sections:
             if kind not in KINDS:
@@ -261,7 +227,7 @@ class Model:
         if allowed is not None and len(allowed) != self.n_rows:
             raise ValueError(f"allowed has {len(allowed)} entries, but the model has {self.n_rows} rows.")
         wanted = min(pool_size(n) if diversity else n, self.n_rows)
-        rows, scores = best_rows(self._sections[kind], self.reach.links, query, wanted, allowed, exclude)
+        rows, scores = best_rows(self._sections[kind], links, query, wanted, allowed, exclude)
         if not diversity:
             return rows, scores
         positions = self.diversify(rows, scores, n, diversity)
@@ -287,12 +253,7 @@ class Model:
         return {"rating": parts, "reach": {"factors": reach.tolist()}}
 
 
-def _newness(count: int) -> float:
-    """1 for a history of one item, falling to 0 as it grows."""
-    return (_NEWCOMER_ITEMS / (_NEWCOMER_ITEMS + count - 1)) ** 2
-
-
-def strongest_reasons(
+def _strongest_reasons(
     rows: Rows, items: Rows, weights: Floats, allowed: Mask | None, count: int
 ) -> list[tuple[Rows, Floats]]:
     """For each row, the allowed other ``items`` with the highest positive weights; ``weights`` is rows by items."""

@@ -16,8 +16,8 @@ _MOST_USERS = 3000
 _MOST_NEWCOMERS = 1500
 _LIST_LENGTH = 20
 _MOST_REFITS = 9
-_TOLL_FOR_LESS_PERSONAL = 0.02
-"""The gain that a heavier prior must bring: where it is a near thing, a list that answers to feedback is better."""
+_TOLLS = {"prior": 0.02, "newcomer_prior": 0.02, "factor_weight": 0.01}
+"""The gain that a step up must bring. A heavier prior makes lists answer less to feedback; heavier factors, slower."""
 
 _LADDERS: dict[str, tuple[float, ...]] = {
     "newcomer_prior": (0.05, 0.15, 0.3, 0.6, 1.2, 3.0, 10.0),
@@ -96,7 +96,7 @@ def _climb(panel: _Panel, start: Tuning, name: str, most_tries: int) -> tuple[Tu
         for value in rungs[: most_tries - tries]:
             change: dict[str, Any] = {name: value}
             candidate, tries = replace(start, **change), tries + 1
-            toll = _TOLL_FOR_LESS_PERSONAL if name.endswith("prior") and value > ladder[rung] else 0
+            toll = _TOLLS.get(name, 0) if value > ladder[rung] else 0
             if panel.score(candidate).mean() <= (1 + toll) * panel.score(best).mean():
                 break
             best = candidate

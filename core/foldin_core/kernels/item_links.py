@@ -12,6 +12,7 @@ import numpy as np
 from foldin_core.arrays import Floats
 from foldin_core.kernels import kernel
 from foldin_core.kernels.heap import offer, sort_best_first
+from foldin_core.kernels.prefetch import prefetch
 
 if TYPE_CHECKING:
     from foldin_core.sparse_rows import SparseRows
@@ -51,6 +52,9 @@ def find_nearest(
         sampled = min(total, _MOST_USERS)
         for turn in range(sampled):
             n = item_offsets[j] + turn * total // sampled
+            later = user_offsets[users[min(n + 2 * total // sampled, len(users) - 1)]]
+            prefetch(items, later, 4)
+            prefetch(user_values, later, 4)
             value = item_values[n] * np.float32(total / sampled)
             for m in range(np.uint64(user_offsets[users[n]]), np.uint64(user_offsets[users[n] + 1])):
                 touched[min(count, room)] = items[m]
@@ -95,6 +99,8 @@ def learn_weights(
         size = 0
         while size < places[j + 1] - places[j] and rows[size] >= 0:
             position[rows[size]] = size
+            prefetch(near_rows, places[rows[size]], 4)
+            prefetch(near_shared, places[rows[size]], 4)
             slope[size], root[size], unlisted[size] = shared[size], roots[rows[size]], cutoffs[rows[size]]
             size += 1
         for a in range(size):

@@ -7,6 +7,7 @@ from foldin_core.kernels import kernel
 from foldin_core.kernels.algebra import dot
 from foldin_core.kernels.codes import CODE_WIDTH, coded_dot
 from foldin_core.kernels.heap import offer
+from foldin_core.kernels.prefetch import prefetch
 
 _DONE = np.float32(-np.inf)
 _STRONG = np.float32(0.5)
@@ -51,7 +52,9 @@ def scan(
     # The rows to visit before those of ``order``, last first.
     queue, count = np.empty(room, np.int32), np.uint64(0)
     for n in range(len(sources)):
-        signal = signals[n]
+        signal, later = signals[n], link_offsets[sources[min(n + 2, len(sources) - 1)]]
+        prefetch(link_rows, later, 4)
+        prefetch(link_values, later, 4)
         for m in range(np.uint64(link_offsets[sources[n]]), np.uint64(link_offsets[sources[n] + 1])):
             target = np.uint32(link_rows[m])
             before = linked[target]
@@ -92,6 +95,7 @@ def scan(
             break
         else:
             j = np.uint32(order[turn])
+            prefetch(codes, order[np.uint64(min(turn + 12, len(order) - 1))], 3)
         scale, link = table[j, 0], linked[j]
         linked[j] = _DONE
         rest = scale * link + weight * table[j, 2]

@@ -1,0 +1,63 @@
+"""What a model makes of one user's history."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldin_core.arrays import Floats
+from foldin_core.interactions import History
+from foldin_core.rating_model import RatingModel, RatingProfile
+from foldin_core.reach import Taste
+from foldin_core.shelf import NO_FLOATS, Query
+from foldin_core.tuning import Tuning
+
+_NEWCOMER_ITEMS = 16
+_NEWCOMER_FACTOR_WEIGHT = 1.0
+_OBJECT_BYTES = 1500
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Profile:
+    history: History
+    """The part of it that was read."""
+    taste: Taste
+    rating: RatingProfile | None
+    query: Query
+    """For the ``best`` shelf."""
+
+    @property
+    def personal(self) -> bool:
+        """Whether the history held feedback on a trained item."""
+        return len(self.taste.items) > 0
+
+    @property
+    def reach(self) -> Floats:
+        return self.taste.factors
+
+    @property
+    def nbytes(self) -> int:
+        arrays = (*self.taste, self.query.vector, *self.history[1:])
+        return _OBJECT_BYTES + sum(array.nbytes for array in arrays) + (self.rating.nbytes if self.rating else 0)
+
+
+def blend(taste: Taste, tuning: Tuning, rating: RatingModel | None, rater: RatingProfile | None) -> Query:
+    """The query for a user's best items. A short history leans more on factors and on what is trending."""
+    vector, prior_weight = NO_FLOATS, 1.0
+    if len(taste.items):
+        vector = taste.factors * factor_weight(taste, tuning)
+        prior_weight = tuning.prior + (tuning.newcomer_prior - tuning.prior) * _newness(taste)
+    if rating is None or rater is None:
+        return Query(vector, prior_weight, taste.items, taste.signals)
+    # Someone who would like hardly anything is measured against their own level, which keeps the scan's bounds tight.
+    pivot = rating.mean + rating.deviation * min(rater.bias + 0.5, 0)
+    slope = tuning.like_slope / rating.deviation
+    return Query(vector, prior_weight, taste.items, taste.signals, rater.vector, slope, pivot)
+
+
+def factor_weight(taste: Taste, tuning: Tuning) -> np.float32:
+    return np.float32(tuning.factor_weight + _NEWCOMER_FACTOR_WEIGHT * _newness(taste))
+
+
+def _newness(taste: Taste) -> float:
+    """1 for a history of one item, falling to 0 as it grows."""
+    return (_NEWCOMER_ITEMS / (_NEWCOMER_ITEMS + len(taste.items) - 1)) ** 2
