@@ -1,7 +1,7 @@
 """What a user chose to rate says something about them, and who chose an item says something about it.
 
-A row's prior mean is ``centre + Σ_j s_j·effect_j / √(Σ_j s_j²)`` over its choices ``j``. The salience ``s`` is higher
-for rarer choices. The effects are a ridge regression of the rows on their choices.
+A row's prior mean is ``centre + Σ_j s_j·effect_j / √(Σ_j s_j²)`` over its choices ``j``, whose salience ``s`` is their
+popularity to the power ``-rarity``. The effects are a ridge regression of the rows on their choices.
 """
 
 from typing import NamedTuple
@@ -14,12 +14,12 @@ from foldin_core.kernels.lanes import new_table
 from foldin_core.rating_sides import Side
 from foldin_core.sparse_rows import SparseRows
 
-_WV = 0.25
+# Columns step as if independent, which overshoots when few rows span the other side. In deviations of the prior.
+_LONGEST_DRIFT = 0.25
 
 
 class Evidence(NamedTuple):
-    """By column: the sums of squares of the effects and of the rows around their means, and how many of each the data
-    determine."""
+    """By column, for the effects and for the rows around their means: their squares, and how many the data settle."""
 
     effect_squares: Doubles
     effects_determined: Doubles
@@ -28,7 +28,7 @@ class Evidence(NamedTuple):
 
 
 class ChoicePrior:
-    """Learns the prior means of ``side``. ``choices`` has a row for each of its rows, ``choosers`` is the transpose."""
+    """Learns the prior means of ``side``. ``choices`` has a row for each of its rows; ``choosers`` is the transpose."""
 
     def __init__(self, side: Side, other: Side, choices: SparseRows, choosers: SparseRows, rarity: float) -> None:
         self._side, self._other = side, other
@@ -39,40 +39,42 @@ class ChoicePrior:
         self._exposures = self.saliences**2 * choosers.sums_of(self._scales**2)
         self.effects, self._directions = (new_table(len(other), side.width) for _ in range(2))
         self._scratch = new_table(len(side), side.width)
-        self._explained = np.zeros(len(side.free))
+        self._explained: Doubles = np.zeros(len(side.free))
 
-    def step(self, ridge: Floats, *, point: bool = False) -> Evidence:
+    def step(self, ridge: Floats, *, move_centre: bool = True) -> Evidence:
         """One exact line search along the gradient of the effects, and of the centre, for each column.
 
         The step allows for each row following its mean as far as its own ratings let it. Holding the rows still
-        instead would take many times the sweeps, because a row with few ratings barely pulls on its mean.
+        instead would take many times the epochs, because a row with few ratings barely pulls on its mean.
         """
         side, other = self._side, self._other
         state = (side.vectors, side.variances, side.means, side.precision, side.precision_per_rating, side.counts)
         pull, stiffness = side.add_up(kernels.measure_pulls, 2, state, self._scales, self._scratch)
         stiffness = np.maximum(stiffness, 0)
         # What the effects already explain of a row is no evidence for any one of them.
-        typical = stiffness * (1 - self._explained) / np.count_nonzero(side.counts)
+        unexplained = stiffness * (1 - self._explained)
         slope, effect_squares, determined = other.add_up(
             kernels.find_directions,
             3,
             *(self._choosers, self._scratch, self.effects, self.saliences, self._exposures),
-            *(ridge, typical.astype(np.float32), self._directions),
+            *(ridge, (unexplained / side.n_rated).astype(np.float32), self._directions),
         )
         cross, bend = side.add_up(
             kernels.project_directions, 2, state, self._choices, self._scales, self._directions, self._scratch
         )
-        give = side.free * (not point) / (stiffness + side.precision)
+        give = side.free * move_centre / (stiffness + side.precision)
         length = side.free * (slope - cross * pull * give) / (bend + ridge * slope - cross**2 * give + 1e-30)
-        drift = (pull - cross * length) * give
-        length, drift = length.astype(np.float32), drift.astype(np.float32)
-        rows_determined = typical * np.count_nonzero(side.counts) / side.precision
-        unsure = (determined / (rows_determined + 1e-9)).astype(np.float32)
-        (row_squares,) = side.add_up(
-            kernels.move_means, 1, state, self._scratch, length, drift, unsure, np.float32(0 if point else _WV)
-        )
-        other.run(kernels.move_effects, self.effects, self.saliences, self._directions, length)
+        limit = _LONGEST_DRIFT / np.sqrt(side.precision)
+        drift = ((pull - cross * length) * give).clip(-limit, limit)
+        length = side.free * (slope - cross * drift) / (bend + ridge * slope + 1e-30)
+        unsure = determined / (unexplained / side.precision + 1e-9)
+        moves = np.array([length, drift, unsure], np.float32)
+        (row_squares,) = side.add_up(kernels.move_means, 1, state, self._scratch, moves)
+        other.run(kernels.move_effects, self.effects, self.saliences, self._directions, moves)
         side.centre += drift
-
-        self._explained = determined / (determined + rows_determined + 1e-9)
+        self._explained = unsure / (1 + unsure)
         return Evidence(effect_squares, determined, row_squares, stiffness / side.precision * (1 - self._explained))
+
+    def rotate(self, rotation: Floats) -> None:
+        self._other.transform(rotation, self.effects)
+        self._explained = self._explained @ rotation**2

@@ -3,9 +3,9 @@
 A user is ``x = [bias, 1, p]`` and an item is ``z = [1, bias, q]``, so that a rating is ``offset + deviation · x·z``.
 The model holds the items. A user is the exact minimum of
 
-    w Σ_items ((y - x·z)² + doubt · x²·variance(z)) + precision·(x - prior mean)²
+    w Σ_items w_item ((y - x·z)² + doubt · x²·variance(z)) + precision·(x - prior mean)²
 
-over their standardised ratings ``y``, where ``w`` is one over that user's noise.
+over their standardised ratings ``y``, where ``w·w_item`` is one over the noise of that user on that item.
 """
 
 from collections.abc import Sequence
@@ -83,6 +83,7 @@ class NewRatingItems(NamedTuple):
     item_vectors: Floats
     item_variances: Floats
     item_counts: Floats
+    item_weights: Floats
 
     @classmethod
     def stack(cls, model: "RatingModel", items: Sequence[NewRatingItem]) -> "NewRatingItems":
@@ -91,6 +92,7 @@ class NewRatingItems(NamedTuple):
             np.array([item.vector for item in items], np.float32).reshape(shape),
             np.array([item.variances for item in items], np.float32).reshape(shape),
             np.array([item.rated for item in items], np.float32),
+            np.ones(len(items), np.float32),
         )
 
 
@@ -113,6 +115,7 @@ class RatingModel:
     item_vectors: Floats
     item_variances: Floats
     item_counts: Floats
+    item_weights: Floats
     choice_effects: Floats
     """What choosing each item adds to a user's prior mean, before scaling; no rows if the trainer learns none."""
     choice_saliences: Floats
@@ -134,7 +137,7 @@ class RatingModel:
             self.item_vectors.take(rows, axis=0),
             self.item_variances.take(rows, axis=0),
             history.ratings[rated],
-            np.ones(len(rows), np.float32),
+            self.item_weights.take(rows),
             rounds=_NOISE_ROUNDS if self.doubt else 1,
         )
         vector = x * np.float32(self.deviation)
@@ -162,7 +165,7 @@ class RatingModel:
         out = np.empty((3, len(rows)), np.float32)
         predict_rows(
             rows,
-            (self.item_vectors, self.item_variances, self.item_counts),
+            (self.item_vectors, self.item_variances, self.item_counts, self.item_weights),
             (new or self._no_new_items)[:],
             self._unknown_item,
             *(profile.vector, profile.mean, profile.lower, self.user_prior[3], profile.noise),
@@ -194,7 +197,7 @@ class RatingModel:
         errors = (history.ratings[rated] - self.offset) / self.deviation - vectors @ mean
         pulls = vectors * errors[:, None] - self.doubt * self.item_variances[history.items[rated]] * mean
         result = np.zeros((len(rows), len(history.items)), np.float32)
-        result[:, rated] = profile.weight * responses @ pulls.T
+        result[:, rated] = profile.weight * self.item_weights[history.items[rated]] * (responses @ pulls.T)
         if len(chosen):
             result[:, chosen] += targets @ self._effects(history.items[chosen]).T
         return result * np.float32(self.deviation)

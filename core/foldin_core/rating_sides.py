@@ -36,6 +36,7 @@ class Side:
     def __init__(self, ratings: SparseRows, factors: int, bias: int, pool: Executor) -> None:
         self.ratings = ratings
         self.counts = ratings.counts()
+        self.n_rated = int(np.count_nonzero(self.counts))
         self.bias = bias
         self.columns = FIRST_FACTOR + factors
         self.width: Width = width_for(self.columns)
@@ -49,6 +50,7 @@ class Side:
         self._pool = pool
         pairs_of_blocks = len(ratings.columns) // (2 * _RATINGS_PER_BLOCK)
         self._blocks = row_blocks(ratings.offsets, min(max(2 * pairs_of_blocks, 1), _MOST_BLOCKS))
+        self._slices = [slice(*block) for block in self._blocks]
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -76,6 +78,20 @@ class Side:
             return sums
 
         return np.asarray(np.sum(run_tasks(self._pool, sums_of, self._blocks), axis=0, dtype=np.float64))
+
+    def scatter(self) -> Doubles:
+        """The sum, over the ratings, of the outer product of their row's distance from the centre."""
+
+        def scatter_of(rows: slice) -> Floats:
+            distances = (self.vectors[rows] - self.centre) * np.sqrt(self.counts[rows, None])
+            return np.asarray(distances.T @ distances)
+
+        return np.asarray(np.sum(run_tasks(self._pool, scatter_of, self._slices), axis=0, dtype=np.float64))
+
+    def transform(self, matrix: Floats, *tables: Floats) -> None:
+        """Multiply tables that have this side's rows by a matrix, in place."""
+        for table in tables:
+            run_tasks(self._pool, lambda part: np.copyto(part, part @ matrix), [table[rows] for rows in self._slices])
 
     def solve(self, other: "Side", *, steps: int, doubt: float = 0) -> Floats:
         """Fit the rows to their ratings. Returns each row's squared error, and what the variances add to it."""

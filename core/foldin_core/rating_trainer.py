@@ -17,8 +17,8 @@ class Trainer(ABC):
         self.users, self.items = users, items
 
     @abstractmethod
-    def epoch(self) -> float:
-        """One pass over the ratings. Returns the sum of their squared errors."""
+    def epoch(self, number: int) -> float:
+        """One pass over the ratings, counted from 1. Returns the sum of their squared errors."""
 
     @abstractmethod
     def finish(self) -> float:

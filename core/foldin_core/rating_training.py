@@ -8,7 +8,7 @@ from foldin_core.arrays import Floats
 from foldin_core.bayes import Bayes
 from foldin_core.errors import TrainingError
 from foldin_core.interactions import Interactions
-from foldin_core.least_squares import Als, Sgd, SvdPlusPlus
+from foldin_core.least_squares import Als, Loss, Sgd, SvdPlusPlus
 from foldin_core.rating_model import ITEM_BIAS, USER_BIAS, RatingModel
 from foldin_core.rating_sides import Side
 from foldin_core.rating_trainer import Trainer
@@ -40,7 +40,7 @@ def train_rating_model(
     curve: list[float] = []
     for epoch in range(1, settings.epochs + 1):
         with np.errstate(all="ignore"):
-            rmse = float(np.sqrt(trainer.epoch() / len(ratings)))
+            rmse = float(np.sqrt(trainer.epoch(epoch) / len(ratings)))
         if not (rmse < _DIVERGED_RMSE and np.abs(items.vectors.sum()) < np.inf):
             remedy = f"; lower learning_rate from {settings.learning_rate:g}" if settings.learning_rate else ""
             raise TrainingError(f"Training diverged in epoch {epoch}: the error grew instead of falling{remedy}.")
@@ -65,6 +65,7 @@ def train_rating_model(
         item_vectors=unpadded(items.vectors),
         item_variances=unpadded(items.variances),
         item_counts=items.counts,
+        item_weights=items.weights,
         choice_effects=unpadded(choices.effects if choices else items.vectors[:0].copy()),
         choice_saliences=choices.saliences if choices else np.empty(0, np.float32),
         user_prior=unpadded(users.prior),
@@ -77,21 +78,23 @@ def _trainer(
     users: Side, items: Side, interactions: Interactions, settings: TrainingSettings, level: float, pool: Executor
 ) -> Trainer:
     rng = np.random.default_rng(settings.seed)
-    if settings.regularization is None:
+    if settings.algorithm == "bayes":
         return Bayes(users, items, rng)
-    common = (users, items, rng, settings.regularization, None if settings.biases else level)
-    if settings.learning_rate is None:
-        return Als(*common)
+    assert settings.regularization is not None
+    loss = Loss(settings.regularization, None if settings.biases else level)
+    if settings.algorithm == "als":
+        return Als(users, items, rng, loss)
+    assert settings.learning_rate
     if settings.algorithm == "sgd":
-        return Sgd(*common, settings.learning_rate, pool)
+        return Sgd(users, items, rng, loss, settings.learning_rate, pool)
     touched = SparseRows(interactions.offsets, interactions.items, interactions.ratings)
-    return SvdPlusPlus(*common, settings.learning_rate, pool).learn_from(touched, touched.transposed(len(items)))
+    return SvdPlusPlus(users, items, rng, loss, settings.learning_rate, pool, touched)
 
 
 def _widen_item_prior(items: Side) -> None:
     """A new item's prior cannot use who chose it, so it takes in the spread of the trained items' prior means."""
-    rated = items.counts > 0
     shifts = items.means - items.centre
-    spread = np.einsum("ij,ij->j", shifts, shifts) / np.count_nonzero(rated)
+    spread = np.einsum("ij,ij->j", shifts, shifts) / items.n_rated
     items.precision[:] = 1 / (1 / items.precision + spread)
-    items.variances[~rated] = items.free / items.precision
+    items.variances[items.counts == 0] = items.free / items.precision
+    items.weights[items.counts == 0] = 1

@@ -1,10 +1,13 @@
-"""The three passes of one step of `foldin_core.choice_prior`. Each returns its block's sums, by column."""
+"""The passes of one step of `foldin_core.choice_prior`. Each returns its block's sums, by column."""
 
 import numpy as np
 
 from foldin_core.arrays import Floats, Offsets, Rows
 from foldin_core.kernels import kernel
 from foldin_core.kernels.lanes import Width, load, store, zero
+
+# With none of the effects' uncertainty, long runs overfit. All of it, treated as independent between rows, underfits.
+_INHERITED_SHARE = 0.25
 
 
 @kernel
@@ -105,25 +108,24 @@ def move_means(
     sums: Floats,
     side: tuple[Floats, Floats, Floats, Floats, Floats, Floats],
     shifts: Floats,
-    length: Floats,
-    drift: Floats,
-    unsure: Floats,
-    share: np.float32,
+    moves: Floats,
 ) -> None:
     """Move each mean by ``drift + length · shift``, and each row as far as its own ratings let it follow.
 
-    Sums: the squared distance of the rows from their means.
+    ``moves`` is the length, the drift, and the variance of a mean over that of a row around it, some of which the row
+    inherits. Sums: the squared distance of the rows from their means.
     """
     vectors, variances, means, constant, per_rating, counts = side
+    length, drift, unsure = load(moves, 0, width), load(moves, 1, width), load(moves, 2, width)
     distance = zero(width)
     for row in range(start, stop):
-        move = load(drift, 0, width) + load(length, 0, width) * load(shifts, row, width)
+        move = drift + length * load(shifts, row, width)
         precision = load(constant, 0, width) + load(per_rating, 0, width) * counts[row]
         variance = load(variances, row, width)
         follows = precision * variance
         x = load(vectors, row, width) + follows * move
-        inherited = load(unsure, 0, width) / (1 + (1 - follows) * load(unsure, 0, width))
-        store(variances, row, variance + share * follows * inherited * variance)
+        inherited = unsure / (1 + (1 - follows) * unsure)
+        store(variances, row, variance + _INHERITED_SHARE * follows * inherited * variance)
         m = load(means, row, width) + move
         store(vectors, row, x)
         store(means, row, m)
@@ -133,8 +135,8 @@ def move_means(
 
 @kernel
 def move_effects(
-    start: int, stop: int, width: Width, effects: Floats, saliences: Floats, directions: Floats, length: Floats
+    start: int, stop: int, width: Width, effects: Floats, saliences: Floats, directions: Floats, moves: Floats
 ) -> None:
     for row in range(start, stop):
-        step = load(length, 0, width) * load(directions, row, width) / saliences[row]
+        step = load(moves, 0, width) * load(directions, row, width) / saliences[row]
         store(effects, row, load(effects, row, width) + step)

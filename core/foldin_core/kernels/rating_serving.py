@@ -76,8 +76,8 @@ def solve_posterior(
 @kernel
 def predict_rows(
     rows: Rows,
-    trained: tuple[Floats, Floats, Floats],
-    new: tuple[Floats, Floats, Floats],
+    trained: tuple[Floats, Floats, Floats, Floats],
+    new: tuple[Floats, Floats, Floats, Floats],
     unknown: tuple[Floats, Floats],
     vector: Floats,
     x: Floats,
@@ -89,21 +89,20 @@ def predict_rows(
 ) -> None:
     """Fill the rows of ``out`` with the unclipped rating, its standardised variance and the item's count of ratings.
 
-    ``trained`` and ``new`` are item vectors, variances and counts; a row in neither is ``unknown``.
+    ``trained`` and ``new`` are item vectors, variances, counts and weights; a row in neither is ``unknown``.
     """
     for n in range(len(rows)):
         row = np.int64(rows[n])
-        vectors, variances, counts = trained
+        vectors, variances, counts, weights = trained
         if row >= len(counts):
             row -= len(counts)
-            vectors, variances, counts = new
+            vectors, variances, counts, weights = new
         z, variance = unknown
-        out[2, n] = 0
+        out[2, n], spread = 0, noise
         if 0 <= row < len(counts):
             z, variance = vectors[row], variances[row]
-            out[2, n] = counts[row]
+            out[2, n], spread = counts[row], noise / weights[row]
         out[0, n] = dot(z, vector)
-        spread = noise
         for f in range(len(x)):
             work[f] = free[f] * (z[f] - dot(lower[f, :f], work)) / lower[f, f]
             spread += work[f] * work[f] + x[f] * x[f] * variance[f]

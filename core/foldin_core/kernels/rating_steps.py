@@ -7,6 +7,9 @@ from foldin_core.kernels import kernel
 from foldin_core.kernels.lanes import Width, load, store, total, zero
 from foldin_core.kernels.sparse import first_at_least
 
+# In deviations of the ratings. A full step towards a far outlier would overshoot, and the next one further still.
+_LARGEST_ERROR = np.float32(6)
+
 
 @kernel
 def solve_rows(
@@ -85,17 +88,19 @@ def descend_cell(
     width: Width,
     ratings: tuple[Offsets, Rows, Floats],
     user_side: tuple[Floats, Floats, Floats, Floats, Floats],
-    item_side: tuple[Floats, Floats, Floats, Floats, Floats, Floats],
+    item_side: tuple[Floats, Floats, Floats, Floats, Floats],
+    item_shares: Floats,
 ) -> float:
     """One step of stochastic gradient descent for each rating of ``users`` on a range of items.
 
     With ``e = y - p·q``, ``p += rate·(e·q - λ(p - m))`` and its mirror for ``q``, both from the old values. A side is
     its vectors, its means ``m`` (one for all items), ``λ`` as a constant to share among a row's ratings and an amount
-    for each rating, and the rate by column. The items add one over their counts. Returns the sum of ``e²``.
+    for each rating, and the rate by column. ``item_shares`` is one over each item's count.
+    Returns the sum of ``e²``.
     """
     offsets, columns, targets = ratings
     user_vectors, user_means, user_constant, user_per_rating, user_rate = user_side
-    item_vectors, item_mean, item_constant, item_per_rating, item_rate, item_shares = item_side
+    item_vectors, item_mean, item_constant, item_per_rating, item_rate = item_side
     error = 0.0
     for user in users:
         first, last = offsets[user], offsets[user + 1]
@@ -107,10 +112,11 @@ def descend_cell(
                 break
             q = load(item_vectors, item, width)
             e = targets[n] - total(p * q)
+            error += e * e
+            e = min(max(e, -_LARGEST_ERROR), _LARGEST_ERROR)
             item_shrink = load(item_per_rating, 0, width) + load(item_constant, 0, width) * item_shares[item]
             item_step = e * p - item_shrink * (q - load(item_mean, 0, width))
             store(item_vectors, item, q + load(item_rate, 0, width) * item_step)
             p += load(user_rate, 0, width) * (e * q - shrink * (p - m))
-            error += e * e
         store(user_vectors, user, p)
     return error
