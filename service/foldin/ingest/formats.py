@@ -39,7 +39,7 @@ UNREAD_FORMATS = {
 def open_table(path: Path, reading: Reading, progress: Progress) -> Table:
     try:
         return _open_plain(_unpack(path, reading), reading, progress)
-    except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+    except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError) as error:
         raise invalid(f"The compressed file is damaged or cut short ({error}).") from error
 
 
@@ -80,6 +80,8 @@ def _open_archive(path: Path, reading: Reading, progress: Progress) -> Table:
     with zipfile.ZipFile(path) as archive:
         parts = [part for part in archive.infolist() if not part.is_dir() and "__MACOSX" not in part.filename]
         limits.check_expansion(packed, sum(part.file_size for part in parts), reading.options.max_bytes)
+        if any(part.header_offset < 0 for part in parts):
+            raise zipfile.BadZipFile("bad offset")
         names = [part.filename for part in parts]
         for name, extension in WORKBOOK_PARTS.items():
             if name in names:

@@ -64,7 +64,7 @@ def start_reading(kind: Kind, options: ReadOptions, work_dir: Path) -> Iterator[
     work_dir.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix="import-", dir=work_dir.absolute()) as folder:
         config: dict[str, Any] = {
-            "threads": 2,  # each needs memory of its own, and a server may be running on the other cores
+            "threads": 1,  # a second costs more CPU and memory, and a server may be running beside the import
             "memory_limit": "256MB",
             "temp_directory": f"{folder}/spill",
             "max_temp_directory_size": f"{max(4 * options.max_bytes, 2**30)}B",

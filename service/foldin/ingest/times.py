@@ -79,7 +79,7 @@ class TimeColumn:
 
 def time_column(reading: Reading, *, exact: bool) -> TimeColumn:
     """Tell from the whole column what its numbers count, and whether the day or the month comes first."""
-    number = "nullif(try_cast(trim(timestamp) AS DOUBLE), 'NaN')"
+    number = "nullif(coalesce(try_cast(timestamp AS DOUBLE), try_cast(trim(timestamp) AS DOUBLE)), 'NaN')"
     compact = f"({number} BETWEEN 19000101 AND 21000101 OR {number} BETWEEN 19000101e6 AND 21000101e6)"
     day_number = f"{number} BETWEEN 30000 AND 60000"  # 1982 to 2064
     numbers, texts, compacts, day_numbers = reading.one_row(
@@ -108,7 +108,10 @@ def _date_order(reading: Reading) -> DateOrder | None:
             SELECT line, timestamp, regexp_extract(timestamp, '{_YEAR_LAST_SQL}', ['a', 'b', 'c']) AS parts,
                 try_cast(parts['a'] AS INTEGER) AS a, try_cast(parts['b'] AS INTEGER) AS b,
                 try_cast(parts['c'] AS INTEGER) AS c
-            FROM cells WHERE timestamp NOT LIKE '____-__-__%'
+            FROM (
+                SELECT min(line) AS line, arg_min(timestamp, line) AS timestamp FROM cells
+                WHERE timestamp NOT LIKE '____-__-__%' GROUP BY split_part(cells.timestamp, ':', 1)
+            )
         ) WHERE a <> b AND least(a, b) BETWEEN 1 AND 12 AND greatest(a, b) <= 31 GROUP BY ALL
         """
     ).fetchall()
