@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from foldin_core.arrays import Floats, Mask, Rows, Seconds
-from foldin_core.catalogue import KINDS, Catalogue
+from foldin_core.catalogue import Catalogue
 from foldin_core.diversity import diversify, pool_size
 from foldin_core.interactions import HISTORY_LIMIT, History, latest
 from foldin_core.kernels.scan import rate
@@ -25,6 +25,7 @@ __all__ = ["Model", "NewItem", "Profile", "Ranked", "Strategy"]
 
 Strategy = Literal["best", "rating", "trending", "popular"]
 
+_STRATEGIES = get_args(Strategy)
 _BY_PRIOR = Query(prior_weight=1.0)
 
 
@@ -108,6 +109,8 @@ class Model:
 
         Items of the history are not left out unless ``exclude`` holds them.
         """
+        if strategy not in _STRATEGIES:
+            raise ValueError(f"strategy must be one of {', '.join(_STRATEGIES)}, not {strategy!r}.")
         if strategy == "best":
             query, personal = profile.query, profile.personal
         elif strategy == "rating":
@@ -221,8 +224,6 @@ class Model:
         self, kind: str, query: Query, links: SparseRows, n: int, allowed: Mask | None, exclude: Rows, diversity: float
     ) -> tuple[Rows, Floats]:
         if kind not in self._sections:
-            if kind not in KINDS:
-                raise ValueError(f"There is no strategy called {kind!r}.")
             self._sections[kind] = [part.section(kind) for part in self._catalogues]
         if allowed is not None and len(allowed) != self.n_rows:
             raise ValueError(f"allowed has {len(allowed)} entries, but the model has {self.n_rows} rows.")

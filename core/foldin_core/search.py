@@ -27,7 +27,7 @@ _LADDERS: dict[str, tuple[float, ...]] = {
     "recency": (0.0, 0.4, 0.75, 0.95),
     "recency_half_life": (1.0, 3.0, 8.0, 25.0),
     "factor_weight": (0.1, 0.3, 1.0, 3.0, 10.0),
-    "like_slope": (0.3, 1.2, 2.2, 3.5, 5.0),
+    "like_slope": (0.6, 1.2, 2.2, 3.5, 5.0),
     "link_ridge": (3.0, 10.0, 40.0, 200.0, 1500.0),
     "factor_ridge": (0.25, 0.5, 1.0, 2.0, 4.0),
     "unobserved": (0.03, 0.1, 0.3, 1.0),

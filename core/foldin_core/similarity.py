@@ -1,4 +1,4 @@
-"""What makes two items similar: a learned link between them, and the cosine of their factors."""
+"""What makes two items similar: the cosine of their factors, up to doubled by a learned link between them."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from foldin_core.catalogue import Catalogue
 from foldin_core.shelf import Query
 from foldin_core.sparse_rows import SparseRows
 
-_COSINE_SHARE = 0.4
+_PLAIN_SHARE = 0.5
 _HALF_LINK = 0.04
 _FIRST, _ONE = np.zeros(1, np.int32), np.ones(1, np.float32)
 
@@ -18,13 +18,16 @@ def similarity_query(own: Rows, direction: Floats, trained: Catalogue, links: Sp
     The cosine finds items with the same audience. A link is what remains once other items have explained what they
     can, so it singles out the sequel from everything else that this audience has seen.
     """
-    query = Query(direction * np.float32(_COSINE_SHARE))
+    query = Query(direction * np.float32(_PLAIN_SHARE))
     if own[0] >= len(trained.counts):
         return query, links
     offsets, targets, weights = links.take(own)
     # Links lead to popular items more than they come from them.
     weights = weights * ((trained.counts[own] + 10) / (trained.counts[targets] + 10)) ** np.float32(0.25)
-    bonus = (1 - _COSINE_SHARE) * weights / (weights + _HALF_LINK)
-    scales = trained.section("similar").shelf.table[targets, 0]
-    unscaled = np.divide(bonus, scales, out=np.zeros_like(bonus), where=scales > 0)
-    return query._replace(sources=_FIRST, signals=_ONE), SparseRows(offsets, targets, unscaled)
+    raised = (
+        (1 - _PLAIN_SHARE)
+        * weights
+        / (weights + _HALF_LINK)
+        * np.maximum(trained.vectors.exact[targets] @ direction, 0)
+    )
+    return query._replace(sources=_FIRST, signals=_ONE), SparseRows(offsets, targets, raised)

@@ -41,13 +41,14 @@ def grade(ratings: Floats, mean: float, deviation: float, dislike: float, signal
     """Raise the signals of high ratings by three tenths for each deviation, and lower those below ``dislike``.
 
     People who like much also go for more of what they disliked, but someone who only dislikes does not: a dislike
-    counts from -0.5 to 1, by the share of the history that is unrated or rated above the mean.
+    counts from -2 to 0.7, by the share of the history that is unrated or rated above the mean.
     """
     content = 0
     for rating in ratings:
         content += not rating <= mean
     for n in range(len(ratings)):
+        share = content / len(ratings)
         if ratings[n] < dislike:
-            signals[n] *= min(2 * content / len(ratings) - 0.5, 1) * (1 - _PRAISE)
+            signals[n] *= min(2 * share - 0.5, 0.7) if share > 0.25 else 8 * share - 2
         elif ratings[n] == ratings[n]:
             signals[n] *= 1 + _PRAISE * min((ratings[n] - mean) / deviation, 2)
