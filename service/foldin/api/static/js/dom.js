@@ -1,0 +1,45 @@
+// Building elements. Strings only ever become text nodes, so no title or id can turn into markup.
+
+/** `h("a.button", { href, onclick }, ...children)`. The attributes are optional; `style` is an object. */
+export function h(selector, ...content) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes);
+  const attributes = content[0]?.constructor === Object ? content.shift() : {};
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    // The content security policy forbids the style attribute, but allows this.
+    else if (name === "style") Object.entries(value).forEach((entry) => element.style.setProperty(...entry));
+    else if (isPresent(value)) element.setAttribute(name, value === true ? "" : value);
+  }
+  element.append(...present(content));
+  return element;
+}
+
+/**
+ * Replace a container's children. The keyboard's focus moves to the control with the same `data-key` or, if that has
+ * gone, to the one that took its place.
+ */
+export function fill(container, ...content) {
+  const controls = () => [...container.querySelectorAll("[data-key]")];
+  const focused = document.activeElement;
+  const place = controls().indexOf(focused);
+  container.replaceChildren(...present(content));
+  if (place < 0) return;
+  const now = controls();
+  const heir = now.find((control) => control.dataset.key === focused.dataset.key) ?? now[place] ?? now.at(-1);
+  heir?.focus({ preventScroll: true });
+}
+
+/** A function that draws data into a container, unless it is what is there: polling must not clear a selection. */
+export function drawOnChange(container, draw) {
+  let drawn;
+  return (data) => {
+    const text = JSON.stringify(data);
+    if (text !== drawn) fill(container, draw(data));
+    drawn = text;
+  };
+}
+
+const isPresent = (value) => value !== null && value !== undefined && value !== false;
+const present = (content) => content.flat(Infinity).filter(isPresent);

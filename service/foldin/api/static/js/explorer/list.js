@@ -1,0 +1,93 @@
+// The person's recommendations, with their reasons and how each moved since the last list.
+
+import { fill, h } from "../dom.js";
+import { field, searchBox, select } from "../forms.js";
+import { stats, watchStats } from "../monitor.js";
+import { badge, card, notice, placeholder } from "../widgets.js";
+import { itemRow, liveItems, titleOf } from "./item.js";
+
+const STRATEGIES = {
+  best: "Best",
+  rating: "Predicted rating",
+  user_cf: "UserCF",
+  item_cf: "ItemCF",
+  popular: "Popular",
+  trending: "Trending",
+};
+const SHOWN_REASONS = 2;
+
+export function listPanel(explorer, signal) {
+  const [content, suggestions] = [h("div.stack"), h("datalist", { id: "categories" })];
+  const onchange = () => reload();
+  const strategy = select({ onchange }, STRATEGIES);
+  const category = searchBox({ list: suggestions.id, placeholder: "Any" }, onchange);
+  const diversity = h("input", { type: "range", min: 0, max: 1, step: 0.1, value: 0, onchange });
+  const categories = new Set();
+  let last = {};
+
+  const load = () =>
+    explorer.person.recommend({
+      strategy: strategy.value,
+      category: category.value ? [category.value] : [],
+      diversity: diversity.valueAsNumber,
+    });
+
+  const reload = liveItems(explorer, signal, content, load, ({ items, model_version }) => {
+    const before = last.person === explorer.person ? last.ids : undefined;
+    last = { person: explorer.person, ids: items.map((item) => item.item_id) };
+    items.flatMap((item) => item.categories).forEach((name) => categories.add(name));
+    fill(
+      suggestions,
+      [...categories].sort().map((value) => h("option", { value })),
+    );
+    if (!items.length)
+      return placeholder(category.value ? "Nothing is left in that category." : "Nothing is left to recommend.");
+    return [
+      model_version === null &&
+        notice("warn", "No model yet, so these are popular items. ", h("a", { href: "#/models" }, "Train one")),
+      h(
+        "ol",
+        items.map((item, place) => recommendation(explorer, item, place, before?.indexOf(item.item_id))),
+      ),
+    ];
+  });
+
+  let version = stats.model_version;
+  watchStats(signal, ({ model_version }) => {
+    if (model_version !== version) reload();
+    version = model_version;
+  });
+
+  const options = h(
+    "div.grid",
+    field("Strategy", strategy),
+    field("Category", category),
+    field("Diversity", diversity),
+  );
+  const panel = card("Recommendations", options, suggestions, content);
+  panel.classList.add("list");
+  return panel;
+}
+
+/** `placeBefore` is -1 for an item that was not in the last list, and undefined if there was no last list. */
+function recommendation(explorer, item, place, placeBefore) {
+  const reasons = (item.because ?? []).slice(0, SHOWN_REASONS).map(titleOf);
+  // Rating a listed item lifts all below it by one, which is no news.
+  const climb = placeBefore > place + 1 && badge(`up ${placeBefore - place}`, "good");
+  const row = itemRow(explorer, item, {
+    rank: place + 1,
+    mark: placeBefore === -1 ? badge("new", "info") : climb,
+    notes: [
+      item.predicted_rating !== null && `predicted ${item.predicted_rating.toFixed(1)}`,
+      item.source === "popular" && "popular",
+    ],
+    below: reasons.length > 0 && because(reasons),
+  });
+  if (placeBefore === -1) row.classList.add("arrived");
+  return row;
+}
+
+function because(titles) {
+  const named = titles.map((title, place) => [place ? " and " : "Because of ", h("span", title)]);
+  return h("p.hint.because", { title: titles.join("\n") }, named);
+}

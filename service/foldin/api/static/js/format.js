@@ -1,0 +1,39 @@
+// Numbers and times as people read them.
+
+import { h } from "./dom.js";
+
+const LOCALE = document.documentElement.lang;
+const TIME_UNITS = [
+  ["day", 86_400],
+  ["hour", 3600],
+  ["minute", 60],
+  ["second", 1],
+];
+const SIZE_UNITS = [
+  ["GB", 1e9],
+  ["MB", 1e6],
+  ["kB", 1e3],
+  ["bytes", 1],
+];
+
+export const count = (value) => value.toLocaleString(LOCALE);
+export const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+export const rounded = (value, digits = 3) => value.toLocaleString(LOCALE, { maximumSignificantDigits: digits });
+export const percent = (share) => `${Math.round(100 * share)}%`;
+
+export function duration(seconds) {
+  const [unit, length] = largestUnit(TIME_UNITS, seconds);
+  return counted(Number((seconds / length).toPrecision(2)), unit);
+}
+
+export function size(bytes) {
+  const [unit, length] = largestUnit(SIZE_UNITS, bytes);
+  return `${rounded(bytes / length)} ${unit}`;
+}
+
+export function moment(iso) {
+  const text = new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  return h("time", { datetime: iso }, text);
+}
+
+const largestUnit = (units, value) => units.find(([, length]) => value >= length) ?? units.at(-1);
