@@ -88,7 +88,7 @@ class Model:
         return self.reach.fold_in(history, self.tuning, self._scale)
 
     def profile_of(self, history: History, taste: Taste, rater: RatingProfile | None) -> Profile:
-        return Profile(history, taste, rater, blend(taste, self.tuning, self.rating, rater))
+        return Profile(history, taste, rater, blend(taste, self.tuning, self.trained.trend, self.rating, rater))
 
     def predict(self, profile: Profile, rows: Rows) -> Predictions:
         """Ratings with 90% intervals. Row -1 is an unknown item."""

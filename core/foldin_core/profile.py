@@ -9,6 +9,7 @@ from foldin_core.interactions import History
 from foldin_core.rating_model import RatingModel, RatingProfile
 from foldin_core.reach import Taste
 from foldin_core.shelf import NO_FLOATS, Query
+from foldin_core.trend import Trend
 from foldin_core.tuning import Tuning
 
 _NEWCOMER_ITEMS = 16
@@ -40,12 +41,13 @@ class Profile:
         return _OBJECT_BYTES + sum(array.nbytes for array in arrays) + (self.rating.nbytes if self.rating else 0)
 
 
-def blend(taste: Taste, tuning: Tuning, rating: RatingModel | None, rater: RatingProfile | None) -> Query:
+def blend(taste: Taste, tuning: Tuning, trend: Trend, rating: RatingModel | None, rater: RatingProfile | None) -> Query:
     """The query for a user's best items. A short history leans more on factors and on what is trending."""
     vector, prior_weight = NO_FLOATS, 1.0
     if len(taste.items):
         vector = taste.factors * factor_weight(taste, tuning)
-        prior_weight = tuning.prior + (tuning.newcomer_prior - tuning.prior) * _newness(taste)
+        settled = tuning.prior + tuning.trend_prior * trend.liveliness
+        prior_weight = settled + (tuning.newcomer_prior - settled) * _newness(taste)
     if rating is None or rater is None:
         return Query(vector, prior_weight, taste.items, taste.signals)
     # Someone who would like hardly anything is measured against their own level, which keeps the scan's bounds tight.

@@ -15,12 +15,13 @@ FEWEST_USERS = 100
 _MOST_USERS = 3000
 _MOST_NEWCOMERS = 1500
 _LIST_LENGTH = 20
-_MOST_REFITS = 9
-_TOLLS = {"prior": 0.02, "newcomer_prior": 0.02, "factor_weight": 0.01}
+_MOST_REFITS = 10
+_TOLLS = {"prior": 0.02, "trend_prior": 0.02, "newcomer_prior": 0.02, "factor_weight": 0.01}
 """The gain that a step up must bring. A heavier prior makes lists answer less to feedback; heavier factors, slower."""
 
 _LADDERS: dict[str, tuple[float, ...]] = {
-    "newcomer_prior": (0.05, 0.15, 0.3, 0.6, 1.2, 3.0, 10.0),
+    "newcomer_prior": (0.05, 0.15, 0.3, 0.6, 1.2),
+    "trend_prior": (0.0, 0.3, 1.0, 3.0),
     "prior": (0.0, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0),
     "trend_power": (0.0, 0.35, 0.7, 1.0, 1.4),
     "trend_half_life": (0.003, 0.01, 0.03, 0.08, 0.2),
@@ -29,15 +30,15 @@ _LADDERS: dict[str, tuple[float, ...]] = {
     "factor_weight": (0.1, 0.3, 1.0, 3.0, 10.0),
     "like_slope": (0.6, 1.2, 2.2, 3.5, 5.0),
     "link_ridge": (3.0, 10.0, 40.0, 200.0, 1500.0),
-    "factor_ridge": (0.25, 0.5, 1.0, 2.0, 4.0),
+    "factor_ridge": (0.25, 0.45, 0.7, 1.1, 2.0, 4.0),
     "unobserved": (0.03, 0.1, 0.3, 1.0),
     "event_power": (0.0, 0.5, 1.0),
 }
-_OF_TIME = ("trend_power", "trend_half_life", "recency", "recency_half_life")
+_OF_TIME = ("trend_prior", "trend_power", "trend_half_life", "recency", "recency_half_life")
 _OF_FITS = ("factor_ridge", "link_ridge", "unobserved", "event_power")
 _ORDER = (
-    *("newcomer_prior", "prior", *_OF_TIME, "factor_weight", "like_slope", *_OF_FITS),
-    *("factor_weight", "newcomer_prior", "prior", "trend_power"),
+    *("newcomer_prior", *_OF_TIME, "prior", "factor_weight", "like_slope", *_OF_FITS),
+    *("factor_weight", "newcomer_prior", "prior", "trend_prior", "trend_power"),
 )
 
 
@@ -89,21 +90,20 @@ def search(trial: Trial, progress: Progress) -> Tuning:
 
 def _climb(panel: _Panel, start: Tuning, name: str, most_tries: int) -> tuple[Tuning, int]:
     """Walk up the setting's ladder, or else down, while that helps. Gives the outcome and how many rungs were tried."""
-    ladder = _LADDERS[name]
+    ladder, tries = _LADDERS[name], 0
     rung = ladder.index(getattr(start, name))
-    best, tries = start, 0
-    for rungs in (ladder[rung + 1 :], ladder[:rung][::-1]):
+    for rungs, toll in ((ladder[rung + 1 :], _TOLLS.get(name, 0)), (ladder[:rung][::-1], 0)):
+        walk = [start]
         for value in rungs[: most_tries - tries]:
             change: dict[str, Any] = {name: value}
-            candidate, tries = replace(start, **change), tries + 1
-            toll = _TOLLS.get(name, 0) if value > ladder[rung] else 0
-            if panel.score(candidate).mean() <= (1 + toll) * panel.score(best).mean():
+            walk.append(replace(start, **change))
+            if panel.score(walk[-1]).mean() <= panel.score(walk[-2]).mean():
                 break
-            best = candidate
+        tries += len(walk) - 1
+        best = walk[np.argmax([panel.score(tuning).mean() * (1 - toll * steps) for steps, tuning in enumerate(walk)])]
         # The fewer the users, the more the defaults deserve to be believed.
-        if standard_errors(panel.score(best), panel.score(start)) > 0.5 + 300 / len(panel.score(start)):
+        if standard_errors(panel.score(best), panel.score(start)) > 0.5 + 200 / len(panel.score(start)):
             return best, tries
-        best = start
     return start, tries
 
 

@@ -84,6 +84,11 @@ class Trend(NamedTuple):
         decayed = recent.astype(np.float32)
         return trend._replace(peak=float(trend.demand(counts, decayed).max())), decayed
 
+    @property
+    def liveliness(self) -> float:
+        """From 0, where nothing rises or falls, to 1."""
+        return min(3 / (1 + self.pseudo_count), 1)
+
     def rise(self, counts: Floats, recent: Floats) -> Floats:
         """An item's recent share of users over its all-time share."""
         return np.asarray((recent + self.pseudo_count) / (counts * self.recent_share + self.pseudo_count))

@@ -10,7 +10,7 @@ class Tuning:
 
     unobserved: float = 0.3
     """The weight in implicit ALS of a pair without feedback."""
-    factor_ridge: float = 0.5
+    factor_ridge: float = 0.7
     link_ridge: float = 10.0
     event_power: float = 0.5
     """A pair weighs its events' relative strength to this power."""
@@ -18,8 +18,10 @@ class Tuning:
     """The factors' part in reach; the links have 1."""
     prior: float = 0.03
     """How much of the trending list goes into the list for a long history."""
+    trend_prior: float = 0.3
+    """How much more, as far as items really rise and fall."""
     newcomer_prior: float = 0.3
-    """The same for a history of one item."""
+    """How much of it goes into the list for a history of one item."""
     like_slope: float = 2.2
     """The log-odds of a like for each deviation of predicted rating."""
     trend_power: float = 0.7
