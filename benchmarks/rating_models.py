@@ -107,10 +107,10 @@ def _tuned(fit: Callable[..., Fit], grid: dict[str, tuple[Any, ...]], epochs: st
 
 
 def _against_fast_peers(ours: Ours) -> Iterator[Row]:
-    variance = float(ours.split[0].ratings.var())
+    deviation = float(ours.split[0].ratings.std())
     cmfrec = _tuned(
         lambda **options: fit_cmfrec(*ours.split, THREADS, **options),
-        {"k": (16, 40), "lambda_": tuple(penalty * variance**0.5 for penalty in (8, 12, 18))},
+        {"k": (40,), "penalty": (12 * deviation, 18 * deviation), "add_implicit_features": (False, True)},
         "niter",
         10,
     )
@@ -146,7 +146,9 @@ def _against_surprise(ours: Ours) -> Iterator[Row]:
     svdpp = ours.fit(algorithm="svdpp")
     yield _accuracy(f"svdpp, {ours.name}", "foldin sgd", svdpp, ours.fit(algorithm="sgd"))
     slow = fit_surprise(*ours.split, "SVDpp", n_epochs=2, cache_ratings=True)
-    yield _speed(f"svdpp, {ours.name}", "Surprise SVD++, only 2 of its 20 epochs", svdpp.seconds, slow.seconds, 5)
+    yield _speed(
+        f"svdpp, {ours.name}", "Surprise SVD++, ten times 2 of its 20 epochs", svdpp.seconds, 10 * slow.seconds, 5
+    )
     for settings in (NeighbourSettings("user_cf"), NeighbourSettings("item_cf")):
         options = {"user_based": settings.method == "user_cf"}
         theirs = fit_surprise(*ours.split, "KNNBaseline", sim_options=options, verbose=False)

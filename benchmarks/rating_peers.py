@@ -45,13 +45,20 @@ def fit_surprise(training: Dataset, held: Dataset, algorithm: str, **options: An
     return _scored(predicted, fitting + predicting * algorithm.startswith("KNN"), training, held)
 
 
-def fit_cmfrec(training: Dataset, held: Dataset, threads: int, **options: Any) -> Fit:
+def fit_cmfrec(training: Dataset, held: Dataset, threads: int, *, penalty: float, **options: Any) -> Fit:
     import cmfrec
 
     shape = len(training.user_ids), len(training.item_ids)
     matrix = scipy.sparse.coo_matrix((training.ratings, (training.users, training.items)), shape)
-    model = cmfrec.CMF(nthreads=threads, finalize_chol=False, precompute_for_predictions=False, **options)
+    # The two biases want a lighter penalty than the four kinds of factor.
+    penalties = np.array([3.0] * 2 + [penalty] * 4)
+    model = cmfrec.CMF(
+        lambda_=penalties, nthreads=threads, finalize_chol=False, precompute_for_predictions=False, **options
+    )
     _, seconds = timed(lambda: model.fit(matrix))
+    # Rows without ratings keep their random start.
+    for factors, biases, axis in ((model.A_, model.user_bias_, 1), (model.B_, model.item_bias_, 0)):
+        factors[matrix.getnnz(axis) == 0] = biases[matrix.getnnz(axis) == 0] = 0
     return _scored(model.predict(held.users, held.items), seconds, training, held)
 
 

@@ -162,23 +162,19 @@ class RatingModel:
 
     def predict(self, profile: RatingProfile, rows: Rows, new: NewRatingItems | None = None) -> Predictions:
         """Row -1 is an unknown item, which gets the prior of items; for an unknown user too, that is the mean."""
-        out = np.empty((3, len(rows)), np.float32)
+        out, basis = np.empty((3, len(rows)), np.float32), np.empty(len(rows), np.uint8)
         predict_rows(
             rows,
             (self.item_vectors, self.item_variances, self.item_counts, self.item_weights),
             (new or self._no_new_items)[:],
             self._unknown_item,
-            *(profile.vector, profile.mean, profile.lower, self.user_prior[3], profile.noise),
+            (profile.vector, profile.mean, profile.lower, profile.noise, profile.count),
+            self.user_prior[3],
+            (self.low, self.high, self.mean, _DEVIATIONS_FOR_90_PERCENT * self.deviation),
             out,
-            np.empty_like(profile.mean),
+            basis,
         )
-        rating, variance, counts = out
-        basis = (counts == 0) * np.uint8(2) + np.uint8(profile.count == 0)
-        if not profile.count:
-            rating[rows < 0] = self.mean
-        margin = np.sqrt(variance) * np.float32(_DEVIATIONS_FOR_90_PERCENT * self.deviation)
-        rating.clip(self.low, self.high, out=rating)
-        return Predictions(rating, np.maximum(rating - margin, self.low), np.minimum(rating + margin, self.high), basis)
+        return Predictions(out[0], out[1], out[2], basis)
 
     def contributions(
         self, history: History, profile: RatingProfile, rows: Rows, new: NewRatingItems | None = None
@@ -282,7 +278,6 @@ class RatingModel:
             rounds,
             x,
             lower,
-            np.empty((size + 2, size), np.float32),
         )
         return x, lower, weight, next_weight
 

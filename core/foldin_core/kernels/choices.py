@@ -4,7 +4,8 @@ import numpy as np
 
 from foldin_core.arrays import Floats, Offsets, Rows
 from foldin_core.kernels import kernel
-from foldin_core.kernels.lanes import Width, load, store, zero
+from foldin_core.kernels.lanes import Width, load, prefetch, store, zero
+from foldin_core.kernels.sparse import column_ahead
 
 # With none of the effects' uncertainty, long runs overfit. All of it, treated as independent between rows, underfits.
 _INHERITED_SHARE = 0.25
@@ -57,6 +58,7 @@ def find_directions(
     for row in range(start, stop):
         pull = zero(width)
         for n in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            prefetch(pulls, column_ahead(columns, n), width)
             pull += load(pulls, columns[n], width)
         effect = load(effects, row, width)
         gradient = saliences[row] * pull - load(ridge, 0, width) * effect
@@ -89,6 +91,7 @@ def project_directions(
     for row in range(start, stop):
         shift = zero(width)
         for n in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            prefetch(directions, column_ahead(columns, n), width)
             shift += load(directions, columns[n], width)
         shift *= scales[row]
         store(shifts, row, shift)

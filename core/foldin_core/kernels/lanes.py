@@ -80,6 +80,21 @@ def _store(_: Any, table: Any, row: Any, lanes: Any) -> Any:
     return types.void(table, row, lanes), generate
 
 
+def _prefetch(_: Any, table: Any, row: Any, width: Any) -> Any:
+    lanes = _Lanes(len(width) * _GROUP)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        number = cgutils.int32_t
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        first = builder.bitcast(_address(context, builder, signature, args, lanes), cgutils.voidptr_t)
+        for line in range(len(width)):
+            # To be read, into every level of cache, as data.
+            builder.call(fetch, [builder.gep(first, [number(4 * _GROUP * line)]), number(0), number(3), number(1)])
+
+    return types.void(table, row, width), generate
+
+
 def _zero(_: Any, width: Any) -> Any:
     lanes = _Lanes(len(width) * _GROUP)
     return lanes(width), lambda context, *_: context.get_value_type(lanes)(None)
@@ -98,6 +113,8 @@ load = cast(Callable[[Floats, SupportsIndex, Width], Floats], intrinsic(_load))
 """``load(table, row, width)`` is a copy of ``table[row]``. A one-dimensional array is a table of one row."""
 store = cast(Callable[[Floats, int, Floats], None], intrinsic(_store))
 """``store(table, row, lanes)`` sets ``table[row]``."""
+prefetch = cast(Callable[[Floats, SupportsIndex, Width], None], intrinsic(_prefetch))
+"""Start fetching a row that `load` will soon want. Large tables do not fit the cache."""
 zero = cast(Callable[[Width], Floats], intrinsic(_zero))
 total = cast(Callable[[Floats], np.float32], intrinsic(_total))
 

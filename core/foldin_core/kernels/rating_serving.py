@@ -1,6 +1,7 @@
 """Fold-in and prediction for the rating model."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from foldin_core.arrays import Floats, Rows
 from foldin_core.kernels import kernel
@@ -21,19 +22,15 @@ def solve_posterior(
     rounds: int,
     x: Floats,
     lower: Floats,
-    work: Floats,
 ) -> tuple[float, float]:
     """Set ``x`` to the exact minimum of the loss of `solve_rows`, and ``lower`` to the Cholesky factor of its matrix.
 
     ``vectors`` has one column for each rating. The row's weight ``w`` starts at ``noise[0]``, a belief that is worth
     ``noise[1]`` ratings, and each round estimates it anew from the expected squared error. Returns the weight that the
-    last solve used, and the estimate that follows from it. ``targets`` is overwritten, and ``work`` is scratch space
-    of ``len(x) + 2`` rows that are as long as ``x`` and ``targets``.
+    last solve used, and the estimate that follows from it. ``vectors`` and ``targets`` are overwritten.
     """
     size, count = vectors.shape
-    gram, slope, blur = work[:size], work[size], work[size + 1]
-    for f in range(size):
-        blur[f] = 0
+    gram, slope, blur = np.empty((size, size), np.float32), np.empty(size, np.float32), np.zeros(size, np.float32)
     for n in range(count):
         for f in range(size):
             blur[f] += weights[n] * variances[n, f]
@@ -79,31 +76,34 @@ def predict_rows(
     trained: tuple[Floats, Floats, Floats, Floats],
     new: tuple[Floats, Floats, Floats, Floats],
     unknown: tuple[Floats, Floats],
-    vector: Floats,
-    x: Floats,
-    lower: Floats,
+    user: tuple[Floats, Floats, Floats, float, int],
     free: Floats,
-    noise: float,
+    scale: tuple[float, float, float, float],
     out: Floats,
-    work: Floats,
+    basis: NDArray[np.uint8],
 ) -> None:
-    """Fill the rows of ``out`` with the unclipped rating, its standardised variance and the item's count of ratings.
+    """Fill the three rows of ``out`` with each rating and the ends of its interval, and ``basis`` with its label.
 
-    ``trained`` and ``new`` are item vectors, variances, counts and weights; a row in neither is ``unknown``.
+    ``trained`` and ``new`` are item vectors, variances, counts and weights; a row in neither is ``unknown``. ``user``
+    is a profile's vector, mean, Cholesky factor, noise and count. ``scale`` is the lowest, the highest and the mean
+    rating, and the interval's margin for a standardised variance of 1.
     """
+    vector, x, lower, noise, user_count = user
+    low, high, mean, unit_margin = scale
+    solved = np.empty(len(x), np.float32)
     for n in range(len(rows)):
         row = np.int64(rows[n])
         vectors, variances, counts, weights = trained
         if row >= len(counts):
             row -= len(counts)
             vectors, variances, counts, weights = new
-        z, variance = unknown
-        out[2, n], spread = 0, noise
-        if 0 <= row < len(counts):
-            z, variance = vectors[row], variances[row]
-            out[2, n], spread = counts[row], noise / weights[row]
-        out[0, n] = dot(z, vector)
+        known = 0 <= row < len(counts)
+        z, variance = (vectors[row], variances[row]) if known else unknown
+        spread = noise / weights[row] if known else noise
         for f in range(len(x)):
-            work[f] = free[f] * (z[f] - dot(lower[f, :f], work)) / lower[f, f]
-            spread += work[f] * work[f] + x[f] * x[f] * variance[f]
-        out[1, n] = spread
+            solved[f] = free[f] * (z[f] - dot(lower[f, :f], solved)) / lower[f, f]
+            spread += solved[f] * solved[f] + x[f] * x[f] * variance[f]
+        rating = min(max(float(dot(z, vector)), low), high) if known or user_count else mean
+        margin = unit_margin * np.sqrt(spread)
+        out[0, n], out[1, n], out[2, n] = rating, max(rating - margin, low), min(rating + margin, high)
+        basis[n] = (user_count == 0) + 2 * (not known or counts[row] == 0)

@@ -4,8 +4,8 @@ import numpy as np
 
 from foldin_core.arrays import Floats, Offsets, Rows
 from foldin_core.kernels import kernel
-from foldin_core.kernels.lanes import Width, load, store, total, zero
-from foldin_core.kernels.sparse import first_at_least
+from foldin_core.kernels.lanes import Width, load, prefetch, store, total, zero
+from foldin_core.kernels.sparse import column_ahead, first_at_least
 
 # In deviations of the ratings. A full step towards a far outlier would overshoot, and the next one further still.
 _LARGEST_ERROR = np.float32(6)
@@ -41,6 +41,9 @@ def solve_rows(
         slope = squares = blur = zero(width)
         error = np.float32(0)
         for n in range(first, last):
+            ahead = column_ahead(columns, n)
+            prefetch(other_vectors, ahead, width)
+            prefetch(other_variances, ahead, width)
             j = np.uint32(columns[n])
             z = load(other_vectors, j, width)
             e = targets[n] - total(x * z)
@@ -62,6 +65,7 @@ def solve_rows(
                 break
             bend = zero(width)
             for n in range(first, last):
+                prefetch(other_vectors, column_ahead(columns, n), width)
                 j = np.uint32(columns[n])
                 z = load(other_vectors, j, width)
                 bend += other_weights[j] * total(direction * z) * z

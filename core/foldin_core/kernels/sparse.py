@@ -1,7 +1,11 @@
-"""Rearranging sparse rows."""
+"""Reading and rearranging sparse rows."""
+
+import numpy as np
 
 from foldin_core.arrays import Floats, Offsets, Rows
 from foldin_core.kernels import kernel
+
+_LOOKAHEAD = np.uint64(16)
 
 
 @kernel
@@ -34,3 +38,9 @@ def first_at_least(columns: Rows, start: int, stop: int, wanted: int) -> int:
         else:
             stop = middle
     return start
+
+
+@kernel
+def column_ahead(columns: Rows, place: int) -> np.int32:
+    """A column far enough after an unsigned ``place`` that its row can be fetched from memory in the meantime."""
+    return np.int32(columns[min(np.uint64(place) + _LOOKAHEAD, np.uint64(len(columns) - 1))])
