@@ -50,8 +50,8 @@ def sqlite_site(tmp_path):
 
 
 @pytest.fixture
-def postgres_site(tmp_path, postgres):
-    with Site(tmp_path, postgres.new_database()) as site:
+def postgres_site(tmp_path_factory, postgres):
+    with Site(tmp_path_factory.mktemp("postgres"), postgres.new_database()) as site:
         yield site
 
 

@@ -38,7 +38,7 @@ def test_search_ignores_case_and_accents_and_treats_wildcards_as_text(server):
     ("fields", "cause"),
     [
         ('"metadata": {"a": "' + "x" * 17_000 + '"}', "16384 bytes"),
-        ('"metadata": %s1%s' % ('{"a":' * 20, "}" * 20), "16 levels"),
+        ('"metadata": ' + '{"a":' * 20 + "1" + "}" * 20, "16 levels"),
         ('"metadata": {"a": [NaN]}', "finite"),
         ('"metadata": {"a": 1' + "0" * 30 + "}", "64 bits"),
         ('"title": "a\\u0000"', "NUL"),

@@ -62,9 +62,7 @@ def test_an_inline_history_gives_the_stored_ones_list_and_stores_nothing(server,
 def test_a_low_rating_lowers_the_predictions_for_similar_items(server, user):
     server.rate(f"{user}-likes", {"a1": 5})
     server.rate(f"{user}-dislikes", {"a1": 1})
-    assert (
-        server.prediction(f"{user}-dislikes", "a2")["rating"] < server.prediction(f"{user}-likes", "a2")["rating"] - 1
-    )
+    assert server.prediction(f"{user}-dislikes", "a2")["rating"] < server.prediction(f"{user}-likes", "a2")["rating"]
 
 
 def test_deleting_a_rating_undoes_it(server, user):

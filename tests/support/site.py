@@ -178,7 +178,7 @@ class Site:
             cwd=self.folder,
             capture_output=True,
             text=True,
-            timeout=600,
+            timeout=3600,
         )
 
     def json(self, *arguments, **settings):

@@ -49,9 +49,12 @@ class Call:
         if rows > 0 and self.from_browser:
             self.service.access.charge(self.caller, (self._scope.get("client") or ("",))[0], rows)
 
+    def header(self, name: bytes) -> bytes:
+        return next((value for found, value in self._scope["headers"] if found == name), b"")
+
     async def stream(self, limit: int, setting: str) -> AsyncIterator[bytes]:
         """The body, refused as soon as it is known to pass ``limit`` bytes."""
-        declared = next((int(value) for name, value in self._scope["headers"] if name == b"content-length"), 0)
+        declared = int(self.header(b"content-length") or 0)
         size, more = 0, True
         while max(size, declared) <= limit and more:
             message = await self._receive()

@@ -72,7 +72,7 @@ def import_file(settings: Settings, kind: Kind, path: Path, name: str, options: 
             f"{loader.held_back:,} accepted rows were not stored: their user was erased or their item deleted since."
         )
     database.close()
-    return result | {"rating_scale": str(checked.scale) if checked.scale else None}
+    return result | {"rating_scale": str(checked.scale) if checked.scale and checked.report.accepted else None}
 
 
 class _Names:

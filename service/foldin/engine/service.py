@@ -15,6 +15,7 @@ from foldin.engine.scheduler import Scheduler
 from foldin.engine.upkeep import Upkeep
 from foldin.engine.writer import Writer
 from foldin.errors import FoldinError
+from foldin.logs import log
 from foldin.settings import Settings
 from foldin.store.database import Database
 from foldin.store.transaction import Transaction
@@ -49,6 +50,7 @@ class Service:
         writing, upkeep = asyncio.create_task(self.writer.run()), asyncio.create_task(self._upkeep.run())
         self.scheduler.start()
         self.ready.set()
+        log.info("ready", model_version=self.live.model_version, seq=self.live.state.seq)
         try:
             await asyncio.wait([writing, upkeep, asyncio.create_task(stop.wait())], return_when="FIRST_COMPLETED")
         finally:

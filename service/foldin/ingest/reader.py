@@ -50,6 +50,9 @@ def read_file(
 
     ``progress`` gets the share done, from 0 to 1. Temporary files live under ``work_dir`` until the block ends.
     """
+    if (name or "").endswith((".jsonl", ".ndjson")) and not path.stat().st_size:  # as an export of no rows is
+        yield CheckedFile(FileReport("jsonl", notes=["The file has no data rows."]), [])
+        return
     with start_reading(kind, options, work_dir) as reading:
         try:
             checked = _check(path, reading, progress or (lambda _: None))

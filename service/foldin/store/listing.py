@@ -40,7 +40,14 @@ def history_page(
     total = tx.execute(sa.select(sa.func.count()).select_from(query.subquery())).scalar_one()
     table = tables.ratings if kind == "ratings" else tables.events
     page = query.order_by(table.c.at.desc(), *table.primary_key).limit(n).offset(offset)
-    return [dict(row) for row in tx.execute(page).mappings()], total
+    names = ["user_id", "item_id", *(["rating"] if kind == "ratings" else ["type", "value"]), "timestamp"]
+    return [dict(zip(names, row, strict=True)) for row in tx.execute(page)], total
+
+
+def find_users(tx: Transaction, prefix: str, n: int, offset: int) -> list[Any]:
+    """The keys and ids of the users whose id starts with ``prefix``, oldest first."""
+    query = sa.select(_users.key, _users.id).where(sa.func.substr(_users.id, 1, len(prefix)) == prefix)
+    return list(tx.execute(query.order_by(_users.key).limit(n).offset(offset)))
 
 
 def all_rows(tx: Transaction, kind: Kind) -> Iterator[list[Any]]:

@@ -1,11 +1,13 @@
-"""Counts and metrics."""
+"""Counts, users and metrics."""
 
 import asyncio
 from importlib.metadata import version
 from typing import Annotated
 
+import numpy as np
 from fastapi import Query
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from pydantic import Field
 from starlette.responses import PlainTextResponse
 from typing_extensions import TypedDict
 
@@ -13,8 +15,11 @@ from foldin.api.bodies import After
 from foldin.api.call import AdminCall, ServerCall
 from foldin.api.route import new_router
 from foldin.engine import metrics
+from foldin.engine.list_options import Page
 from foldin.engine.pairs import EVENTS, RATINGS
 from foldin.engine.upkeep import publish_gauges
+from foldin.fields import Title
+from foldin.store import listing
 
 router = new_router("Administration")
 
@@ -42,6 +47,36 @@ class Stats(TypedDict):
     database_available: bool
     traffic: metrics.Traffic
     version: str
+
+
+class UsersQuery(Page):
+    q: Title = Field("", description="What the id starts with.")
+
+
+class User(TypedDict):
+    user_id: str
+    ratings: int
+    events: int
+
+
+class UserList(TypedDict):
+    items: list[User]
+
+
+@router.get("/v1/admin/users")
+async def list_users(call: AdminCall, query: Annotated[UsersQuery, Query()]) -> UserList:
+    """List users, oldest first, with the size of their histories"""
+
+    def describe(key: int, user_id: str) -> User:
+        pairs = call.live.feedback.pairs(key)
+        return {
+            "user_id": user_id,
+            "ratings": int(np.isfinite(pairs["rating"]).sum()),
+            "events": int(pairs["events"].sum()),
+        }
+
+    found = await call.service.read(lambda tx: listing.find_users(tx, query.q, query.n, query.offset))
+    return {"items": [describe(key, user_id) for key, user_id in found]}
 
 
 @router.get("/v1/admin/stats")

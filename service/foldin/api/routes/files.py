@@ -74,6 +74,7 @@ async def import_upload(call: AdminCall, kind: Kind, query: Annotated[ImportQuer
     service, settings = call.service, call.service.settings
     columns = ingest.parse_columns(query.columns) if query.columns else {}
     options = ImportOptions(columns, query.type, query.encoding, query.strict, query.date_order)
+    name = "upload.jsonl" if call.header(b"content-type").endswith((b"ndjson", b"jsonl")) else "upload"
     with ExitStack() as cleanup:
         try:
             path = cleanup.enter_context(scratch_folder(settings)) / "upload"
@@ -89,7 +90,7 @@ async def import_upload(call: AdminCall, kind: Kind, query: Annotated[ImportQuer
                 settings,
                 kind,
                 path,
-                "the upload",
+                name,
                 options,
                 wanted=lambda _: not service.stopping,
             )

@@ -1,0 +1,68 @@
+import numpy as np
+
+from foldin.store.ids import digest
+from tests.support.site import eventually
+from tests.support.tastes import plant
+
+NAME = "someone-who-asked-to-be-forgotten"
+
+
+def test_an_erased_user_is_gone_everywhere_and_stays_gone(site):
+    def on_disk():
+        try:
+            cached = [np.load(path) for path in site.data_dir.glob("cache/feedback/*/user_digests.npy")]
+            named = [path for path in site.data_dir.rglob("*") if path.is_file() and NAME.encode() in path.read_bytes()]
+        except (OSError, ValueError, EOFError):  # replaced while we looked
+            return True
+        return bool(named) or any(digest(NAME) in digests for digests in cached)
+
+    def assert_gone():
+        assert server.ratings(NAME) == {}
+        assert server.recommendations(NAME) == server.recommendations("nobody")
+        assert server.http.get(f"/v1/users/{NAME}/vector").status_code == 404
+        assert NAME not in [found["user_id"] for found in server.get("/v1/users/fan-a0/similar", n=1000)["users"]]
+        assert "only-theirs" not in server.top("fan-a0", n=1000) + server.top("fan-a0", n=1000, strategy="user_cf")
+        assert [server.stats()[name] for name in ("users", "items", "ratings", "events")] == [120, 40, 1440, 0]
+
+    server = site.serve()
+    server.rate(NAME, {"a1": 5, "a2": 5, "only-theirs": 5})
+    server.post("/v1/events", {"user_id": NAME, "item_id": "a3", "type": "view"})
+    plant(server)
+    assert NAME in [found["user_id"] for found in server.get("/v1/users/fan-a0/similar", n=1000)["users"]]
+    assert on_disk()
+
+    job = server.post("/v1/admin/retrain", {"algorithm": "als", "factors": 32, "epochs": 500, "force": True})
+    eventually(lambda: server.job(job["id"])["progress"] > 0)
+    assert server.delete(f"/v1/users/{NAME}")["accepted"] == 1
+    assert_gone()
+    eventually(lambda: server.job(job["id"])["status"] == "succeeded")
+    assert_gone()
+    eventually(lambda: not on_disk(), timeout=30)
+    assert site.sql("SELECT count(*) FROM ratings") == [(1440,)]
+    server.post("/v1/admin/models/1/activate")
+    assert_gone()
+    server.kill()
+    server = site.serve()
+    assert_gone()
+    server.rate(NAME, {"b1": 4})  # they may start again
+    assert server.ratings(NAME) == {"b1": 4}
+    assert server.top(NAME)[0].startswith("b")
+
+
+def test_a_guest_joins_an_account(server, user):
+    guest = f"{user}-guest"
+    server.rate(user, {"a1": 1, "a2": 2}, timestamp=200)
+    server.rate(guest, {"a1": 5}, timestamp=100)
+    server.rate(guest, {"a2": 5, "a3": 5}, timestamp=300)
+    view = {"item_id": "a4", "type": "view", "timestamp": 50}
+    server.post(
+        "/v1/events", [view | {"user_id": user}, view | {"user_id": guest}, view | {"user_id": guest, "item_id": "a5"}]
+    )
+    assert server.post(f"/v1/users/{user}/merge", {"from_user_id": guest})["accepted"] == 3
+    assert (server.ratings(user), server.ratings(guest)) == ({"a1": 1, "a2": 5, "a3": 5}, {})
+    assert server.get(f"/v1/users/{user}/events")["total"] == 2
+    assert set(server.top(user, n=100)).isdisjoint({"a1", "a2", "a3", "a4", "a5"})
+    assert server.recommendations(guest)[0]["source"] == "popular"
+    assert server.post(f"/v1/users/{user}/merge", {"from_user_id": guest})["accepted"] == 0
+    assert server.http.post(f"/v1/users/{user}/merge", json={"from_user_id": user}).status_code == 422
+    assert server.get("/v1/admin/users", q=user)["items"] == [{"user_id": user, "ratings": 3, "events": 2}]

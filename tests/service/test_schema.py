@@ -1,0 +1,30 @@
+from importlib.resources import files
+
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from foldin.engine.startup import open_database
+from foldin.settings import Settings
+from foldin.store import tables
+from foldin.store.migrate import SCHEMA_VERSION
+
+
+def test_the_migrations_make_the_tables_that_the_code_expects(site):
+    database = open_database(Settings(data_dir=site.data_dir, database_url=site.database_url))
+    with database.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+    database.close()
+    assert ScriptDirectory(str(files("foldin_migrations"))).get_current_head() == SCHEMA_VERSION
+
+
+def test_commits_are_durable_whatever_the_databases_default(site):
+    if site.database_url:
+        site.sql(f"ALTER DATABASE {site.database_url.rpartition('/')[2]} SET synchronous_commit = off")
+    database = open_database(Settings(data_dir=site.data_dir, database_url=site.database_url))
+    with database.read() as tx:
+        if site.database_url:
+            assert tx.rows("SELECT current_setting('synchronous_commit')") == [("on",)]
+        else:
+            assert tx.rows("PRAGMA synchronous") + tx.rows("PRAGMA journal_mode") == [(2,), ("wal",)]
+    database.close()
