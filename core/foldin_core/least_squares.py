@@ -20,7 +20,7 @@ from foldin_core.threads import row_blocks
 
 _BIAS_CONSTANT = 3.0
 _FACTOR_CONSTANT = 6.0
-_EFFECT_RIDGE = 30.0
+_EFFECT_RIDGE = 100.0
 _FIRST_SCATTER = 0.1
 _ALS_STEPS = 3
 _RATE_DECAY = 0.03

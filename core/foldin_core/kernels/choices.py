@@ -1,4 +1,7 @@
-"""The passes of one step of `foldin_core.choice_prior`. Each returns its block's sums, by column."""
+"""The passes of one step of `foldin_core.choice_prior`. Each fills ``sums`` with its block's totals, by column.
+
+A mean's stiffness is how hard its row resists it being moved: nothing for a row without ratings.
+"""
 
 import numpy as np
 
@@ -10,6 +13,9 @@ from foldin_core.kernels.sparse import column_ahead
 # With none of the effects' uncertainty, long runs overfit. All of it, treated as independent between rows, underfits.
 _INHERITED_SHARE = 0.25
 
+SideState = tuple[Floats, Floats, Floats, Floats, Floats, Floats]
+"""Vectors, their variances and prior means; the prior precision's constant and its amount for each rating; counts."""
+
 
 @kernel
 def measure_pulls(
@@ -17,7 +23,7 @@ def measure_pulls(
     stop: int,
     width: Width,
     sums: Floats,
-    side: tuple[Floats, Floats, Floats, Floats, Floats, Floats],
+    side: SideState,
     scales: Floats,
     pulls: Floats,
 ) -> None:
@@ -78,7 +84,7 @@ def project_directions(
     stop: int,
     width: Width,
     sums: Floats,
-    side: tuple[Floats, Floats, Floats, Floats, Floats, Floats],
+    side: SideState,
     choices: tuple[Offsets, Rows],
     scales: Floats,
     directions: Floats,
@@ -109,7 +115,7 @@ def move_means(
     stop: int,
     width: Width,
     sums: Floats,
-    side: tuple[Floats, Floats, Floats, Floats, Floats, Floats],
+    side: SideState,
     shifts: Floats,
     moves: Floats,
 ) -> None:
