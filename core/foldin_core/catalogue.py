@@ -1,15 +1,19 @@
 """The items of a model, with a shelf for each kind of list."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from foldin_core.arrays import Floats
-from foldin_core.shelf import Section, Shelf, Vectors
+from foldin_core.rating_model import FIRST_FACTOR
+from foldin_core.shelf import Section, Shelf, Vectors, row_norms
 from foldin_core.trend import Trend
 from foldin_core.tuning import Tuning
 
 KINDS = ("best", "rating", "trending", "popular", "similar")
+SHORTEST_VECTOR = 1e-12
+"""An item whose vector is shorter has no direction, and so nothing is similar to it."""
 _USERS_FOR_HALF_TRUST = 5
 
 
@@ -30,6 +34,11 @@ class Catalogue:
     shelves: dict[str, Shelf] = field(default_factory=dict)
     """Those of `KINDS` that have been asked for or loaded."""
 
+    @cached_property
+    def typical_rating_square(self) -> float:
+        """The squared length of an item's rating factors, averaged over feedback."""
+        return float(np.average(row_norms(self.rating_vectors[:, FIRST_FACTOR:]) ** 2, weights=self.counts))
+
     def section(self, kind: str) -> Section:
         if kind not in self.shelves:
             self.shelves[kind] = self._arrange(kind)
@@ -40,14 +49,11 @@ class Catalogue:
         norms, width = self.vectors.norms, self.vectors.exact.shape[1]
         if kind == "best":
             scales = self.trend.rise(self.counts, self.recent) ** np.float32(self.tuning.trend_power)
-            if self.first_row:
-                # A new item has no links, so its factor term stands in for them too.
-                scales *= 1 + 1 / self.tuning.factor_weight
             return Shelf.scaled(norms, width, scales, self.trend.demand(self.counts, self.recent))
         if kind == "similar":
             # The vector of an item with few users points almost anywhere, so its cosines count for less.
             trust = self.counts / (self.counts + _USERS_FOR_HALF_TRUST)
-            scales = np.divide(trust, norms, out=np.zeros_like(trust), where=norms > 1e-12)
+            scales = np.divide(trust, norms, out=np.zeros_like(trust), where=norms >= SHORTEST_VECTOR)
             return Shelf.scaled(norms, width, scales, np.zeros_like(scales))
         if kind == "rating":
             return Shelf.by_dot(self.rating_vectors)

@@ -1,7 +1,9 @@
 """Fitting the parts of a model to one set of interactions, and reusing those that a change of tuning leaves alone."""
 
+from collections import defaultdict
+from collections.abc import Callable, Hashable
 from concurrent.futures import Executor
-from functools import lru_cache
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,15 +12,18 @@ from foldin_core.catalogue import Catalogue
 from foldin_core.implicit_als import fit_factors
 from foldin_core.interactions import HISTORY_LIMIT, Interactions, latest
 from foldin_core.kernels.signals import pair_weights
-from foldin_core.learned_neighbours import Overlaps, count_overlaps, learn_links
+from foldin_core.learned_neighbours import count_overlaps, learn_links
 from foldin_core.model import Model
 from foldin_core.rating_training import train_rating_model
-from foldin_core.reach import Factors, Reach
+from foldin_core.reach import Reach
 from foldin_core.settings import Progress, TrainingSettings
 from foldin_core.shelf import Vectors
 from foldin_core.sparse_rows import SparseRows
 from foldin_core.trend import Clock, Trend
 from foldin_core.tuning import Tuning
+
+_Part = TypeVar("_Part")
+_KEPT_PARTS = 3
 
 
 def part_of(progress: Progress, start: float, end: float) -> Progress:
@@ -39,32 +44,40 @@ class Fitter:
         self._typical_strength = float(np.exp(np.log(strengths).mean(dtype=np.float64))) if len(strengths) else 1.0
         self.weights_vary = bool(np.ptp(self._weights(data, 1.0)) > 0.01) if len(strengths) else False
         self._counts = np.bincount(data.items, minlength=data.n_items).astype(np.float32)
-        self._progress = progress
-        # A search compares a trial with the best so far, so it needs two or three of each.
-        self._pairs = lru_cache(2)(self._pairs_for)
-        self._factors = lru_cache(3)(self._factors_for)
-        self._overlaps = lru_cache(2)(self._overlaps_for)
-        self._links = lru_cache(3)(self._links_for)
-        self._trend = lru_cache(3)(self._trend_for)
+        self._parts: defaultdict[str, dict[Hashable, Any]] = defaultdict(dict)
 
     def model(self, tuning: Tuning, progress: Progress) -> Model:
-        power = tuning.event_power if self.weights_vary else 1.0
-        self._progress = part_of(progress, 0, 0.6)
-        factors, vectors = self._factors(power, tuning.unobserved, tuning.factor_ridge)
-        reach = Reach(factors, self._links(power, tuning.link_ridge), self._typical_strength, self.clock.runs)
-        trend, recent = self._trend(tuning.trend_half_life)
-        rating_vectors = self.rating.item_vectors if self.rating else np.empty((self.data.n_items, 0), np.float32)
-        progress(1)
-        return Model(
-            self.rating,
-            reach,
-            Catalogue(0, vectors, rating_vectors, self._counts, recent, trend, tuning),
+        power, pool = tuning.event_power if self.weights_vary else 1.0, self._pool
+        pairs = self._reuse("pairs", power, lambda: self._pairs(power))
+        loss = tuning.unobserved, tuning.factor_ridge
+        factors = self._reuse(
+            "factors", (power, loss), lambda: fit_factors(*pairs, *loss, self._seed, pool, part_of(progress, 0, 0.4))
         )
+        vectors = self._reuse("vectors", (power, loss), lambda: Vectors.coded(factors.vectors))
+        overlaps = self._reuse("overlaps", power, lambda: count_overlaps(*pairs, pool))
+        progress(0.75)
+        links = self._reuse("links", (power, tuning.link_ridge), lambda: learn_links(overlaps, tuning.link_ridge, pool))
+        half_life = tuning.trend_half_life
+        trend, recent = self._reuse(
+            "trend", half_life, lambda: Trend.fit(self.data.items, self.data.times, self._counts, self.clock, half_life)
+        )
+        progress(1)
+        rating_vectors = self.rating.item_vectors if self.rating else np.empty((self.data.n_items, 0), np.float32)
+        catalogue = Catalogue(0, vectors, rating_vectors, self._counts, recent, trend, tuning)
+        return Model(self.rating, Reach(factors, links, self._typical_strength, self.clock.runs), catalogue)
+
+    def _reuse(self, name: str, settings: Hashable, build: Callable[[], _Part]) -> _Part:
+        """Keeps the few that were used last, as a search goes back to its best after a step or two that fail."""
+        kept = self._parts[name]
+        part = kept[settings] = kept.pop(settings) if settings in kept else build()
+        if len(kept) > _KEPT_PARTS:
+            del kept[next(iter(kept))]
+        return part
 
     def _weights(self, data: Interactions, power: float) -> Floats:
         return pair_weights(data.ratings, data.strengths, self._typical_strength, power)
 
-    def _pairs_for(self, power: float) -> tuple[SparseRows, SparseRows]:
+    def _pairs(self, power: float) -> tuple[SparseRows, SparseRows]:
         """Users are cut to what a fold-in reads, which also bounds the cost of counting overlaps."""
         data = self.data
         if len(long_histories := np.flatnonzero(np.diff(data.offsets) > HISTORY_LIMIT)):
@@ -77,16 +90,3 @@ class Fitter:
             data = data.select(keep)
         by_user = SparseRows(data.offsets, data.items, self._weights(data, power))
         return by_user, by_user.transposed(data.n_items)
-
-    def _factors_for(self, power: float, unobserved: float, ridge: float) -> tuple[Factors, Vectors]:
-        factors = fit_factors(*self._pairs(power), unobserved, ridge, self._seed, self._pool, self._progress)
-        return factors, Vectors.coded(factors.vectors)
-
-    def _overlaps_for(self, power: float) -> Overlaps:
-        return count_overlaps(*self._pairs(power), self._pool)
-
-    def _links_for(self, power: float, ridge: float) -> SparseRows:
-        return learn_links(self._overlaps(power), ridge, self._pool)
-
-    def _trend_for(self, half_life: float) -> tuple[Trend, Floats]:
-        return Trend.fit(self.data.items, self.data.times, self._counts, self.clock, half_life)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldin_core.arrays import Floats, Mask, Rows, Seconds
-from foldin_core.catalogue import Catalogue
+from foldin_core.catalogue import SHORTEST_VECTOR, Catalogue
 from foldin_core.diversity import diversify, pool_size
 from foldin_core.interactions import HISTORY_LIMIT, History, latest
 from foldin_core.kernels.scan import rate
@@ -147,7 +147,7 @@ class Model:
         if strategy == "best":
             items = profile.taste.items
             through_factors, through_links = self.reach.contributions(profile.taste, rows, self._vectors(rows))
-            weights = factor_weight(profile.taste, self.tuning) * through_factors + through_links
+            weights = np.float32(factor_weight(profile.taste, self.tuning)) * through_factors + through_links
         elif strategy == "rating":
             rating, rater = self._rating_side(profile)
             items, weights = profile.history.items, rating.contributions(profile.history, rater, rows, self.new_ratings)
@@ -159,13 +159,11 @@ class Model:
         self, row: int, n: int, *, allowed: Mask | None = None, exclude: Rows = NO_ROWS, diversity: float = 0.0
     ) -> tuple[Rows, Floats]:
         """The nearest items, with scores from -1 to 1; never the item itself, and none for an item without feedback."""
-        own = np.array([row], np.int32)
-        vector = self._vectors(own)[0]
-        norm = np.linalg.norm(vector)
-        if norm < 1e-12:
+        part = next((part for part in self._catalogues if 0 <= row - part.first_row < len(part.counts)), None)
+        if part is None or part.vectors.norms[row - part.first_row] < SHORTEST_VECTOR:
             return NO_ROWS, NO_FLOATS
-        query, links = similarity_query(own, vector / norm, self.trained, self.reach.links)
-        rows, scores = self._top("similar", query, links, n, allowed, np.append(exclude, own), diversity)
+        query, links = similarity_query(row, part, self.trained, self.reach.links)
+        rows, scores = self._top("similar", query, links, n, allowed, np.append(exclude, np.int32(row)), diversity)
         return rows, scores.clip(-1, 1)
 
     def item_embedding(self, row: int) -> dict[str, Any]:

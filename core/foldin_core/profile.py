@@ -14,6 +14,7 @@ from foldin_core.tuning import Tuning
 
 _NEWCOMER_ITEMS = 16
 _NEWCOMER_FACTOR_WEIGHT = 1.0
+_LINKS_AS_FACTORS = 0.9
 _OBJECT_BYTES = 1500
 
 
@@ -43,23 +44,25 @@ class Profile:
 
 def blend(taste: Taste, tuning: Tuning, trend: Trend, rating: RatingModel | None, rater: RatingProfile | None) -> Query:
     """The query for a user's best items. A short history leans more on factors and on what is trending."""
-    vector, prior_weight = NO_FLOATS, 1.0
+    vector, prior_weight, weight = NO_FLOATS, 1.0, factor_weight(taste, tuning)
     if len(taste.items):
-        vector = taste.factors * factor_weight(taste, tuning)
+        vector = taste.factors * np.float32(weight)
         settled = tuning.prior + tuning.trend_prior * trend.liveliness
         prior_weight = settled + (tuning.newcomer_prior - settled) * _newness(taste)
-    if rating is None or rater is None:
-        return Query(vector, prior_weight, taste.items, taste.signals)
-    # Someone who would like hardly anything is measured against their own level, which keeps the scan's bounds tight.
-    pivot = rating.mean + rating.deviation * min(rater.bias + 0.5, 0)
-    slope = tuning.like_slope / rating.deviation
-    return Query(vector, prior_weight, taste.items, taste.signals, rater.vector, slope, pivot)
+    like = NO_FLOATS, 0.0, 0.0
+    if rating and rater:
+        # Someone who would like hardly anything is measured against their own level, which keeps the bounds tight.
+        pivot = rating.mean + rating.deviation * min(rater.bias + 0.5, 0)
+        like = rater.vector, tuning.like_slope / rating.deviation, pivot
+    # A new item has no links, so its factor term stands in for them too.
+    gain = 1 + _LINKS_AS_FACTORS * (1 - _newness(taste) / 2) / weight
+    return Query(vector, prior_weight, taste.items, taste.signals, *like, gain)
 
 
-def factor_weight(taste: Taste, tuning: Tuning) -> np.float32:
-    return np.float32(tuning.factor_weight + _NEWCOMER_FACTOR_WEIGHT * _newness(taste))
+def factor_weight(taste: Taste, tuning: Tuning) -> float:
+    return tuning.factor_weight + _NEWCOMER_FACTOR_WEIGHT * _newness(taste)
 
 
 def _newness(taste: Taste) -> float:
     """1 for a history of one item, falling to 0 as it grows."""
-    return (_NEWCOMER_ITEMS / (_NEWCOMER_ITEMS + len(taste.items) - 1)) ** 2
+    return (_NEWCOMER_ITEMS / (_NEWCOMER_ITEMS + max(len(taste.items) - 1, 0))) ** 2

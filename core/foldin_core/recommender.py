@@ -44,6 +44,7 @@ class User(NamedTuple):
 
     profile: Profile
     seen: Rows
+    model: Model
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -119,7 +120,7 @@ class Recommender:
     ) -> list[Scored]:
         """The best items that the user has no feedback on. An unknown user gets what is trending and well liked."""
         _check_list(n, diversity)
-        profile, seen = self._user(user)
+        profile, seen, _ = self._user(user)
         left_out = np.concatenate((seen, self._rows(checked_ids("exclude", exclude).tolist())))
         ranked = self.model.recommend(profile, n, strategy=strategy, exclude=left_out, diversity=diversity)
         return self._scored(ranked.rows, ranked.scores)
@@ -159,12 +160,14 @@ class Recommender:
 
     def _user(self, user: Id | User) -> User:
         if isinstance(user, User):
+            if user.model is not self.model:
+                raise ValueError("This user was folded in by another recommender; fold their history in again.")
             return user
         row = self._user_rows.get(str(user))
         return self.fold_in([]) if row is None else self._user_from(self.feedback.history(row))
 
     def _user_from(self, history: History) -> User:
-        return User(self.model.fold_in(history), history.items)
+        return User(self.model.fold_in(history), history.items, self.model)
 
     def _scored(self, rows: Rows, scores: Floats) -> list[Scored]:
         return list(map(Scored, self.item_ids[rows].tolist(), scores.tolist()))

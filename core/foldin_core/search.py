@@ -75,8 +75,10 @@ def search(trial: Trial, progress: Progress) -> Tuning:
     def still_going(_: float) -> None:
         progress(done)
 
-    everyone = _Panel(trial, trial.histories(_MOST_USERS), still_going)
-    short = [_few(history, 1 + 2 * (n % 2)) for n, history in enumerate(trial.histories(_MOST_NEWCOMERS))]
+    # Scoring is the search's main cost, so it must stay in proportion to a fit, which ratings make dearer.
+    users = min(400 + len(trial.split.training) // (25 if trial.fitter.rating else 70), _MOST_USERS)
+    everyone = _Panel(trial, trial.histories(users), still_going)
+    short = [_few(history, 1 + 2 * (n % 2)) for n, history in enumerate(trial.histories(min(users, _MOST_NEWCOMERS)))]
     newcomers = _Panel(trial, short, still_going)
     best, refits = Tuning(), _MOST_REFITS
     for step, name in enumerate(_ORDER):

@@ -37,6 +37,8 @@ class Query(NamedTuple):
     like_slope: float = 0.0
     """The chance of a like is the logistic function of this times the predicted rating less the pivot. 0 is none."""
     like_pivot: float = 0.0
+    unlinked_gain: float = 1.0
+    """What the vector is multiplied by for items that no link can lead to."""
 
 
 class Shelf(NamedTuple):
@@ -117,14 +119,16 @@ def row_norms(vectors: Floats) -> Floats:
 def best_rows(
     sections: Sequence[Section], links: SparseRows, query: Query, n: int, allowed: Mask | None, exclude: Rows
 ) -> tuple[Rows, Floats]:
-    """The top ``n`` rows and their scores, with ties by row. Links lead to the first section only."""
+    """The top ``n`` rows and their scores, with ties by row. Links lead only to the section that starts at row 0."""
     if n <= 0:
         return NO_ROWS, NO_FLOATS
     scores, rows = np.empty(n, np.float32), np.empty(n, np.int32)
     scores.fill(-np.inf)
     rows.fill(-1)
-    vector, prior_weight, sources, signals, rater, like_slope, like_pivot = query
+    vector, prior_weight, sources, signals, rater, like_slope, like_pivot, unlinked_gain = query
     for first_row, (table, frame, order, limits), (vectors, _, codes, steps), rating_vectors in sections:
+        if first_row:
+            vector, sources = query.vector * np.float32(unlinked_gain), NO_ROWS
         if allowed is not None and len(order) > _LARGE:
             own = allowed[first_row : first_row + len(order)]
             if np.count_nonzero(own) < len(order) // 32:
@@ -148,6 +152,5 @@ def best_rows(
             *(rating_vectors, rater, like_slope, like_pivot),
             *(_EVERYTHING if allowed is None else allowed, exclude, scores, rows),
         )
-        sources = NO_ROWS
     count = sort_best_first(scores, rows)
     return rows[:count], scores[:count]

@@ -45,7 +45,7 @@ def _made_up_model() -> Model:
         item_prior=prior,
     )
     links = SparseRows(np.arange(size + 1), np.arange(size, dtype=np.int32), ones)
-    reach = Reach(Factors(square, ones, square, 1.0, 1.0), links, typical_strength=1.0, timed=False)
+    reach = Reach(Factors(square, ones, square, 1.0, 1.0), links, typical_strength=1.0, timed=True)
     return Model(
         rating, reach, Catalogue(0, Vectors.coded(square), square, ones, ones, Trend(1.0, 1.0, 0, 1.0), Tuning())
     )

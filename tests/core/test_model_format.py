@@ -1,0 +1,83 @@
+"""Saving, loading and warming up."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from foldin_core.errors import ModelFormatError
+from foldin_core.model_format import load_model, save_model
+from tests.core.ranking_data import listed, planted, planted_model
+
+USE_AFTER_WARM_UP = """
+import gc, sys
+from pathlib import Path
+from foldin_core.model_format import load_model
+from foldin_core.warm_up import warm_up
+warm_up()
+from tests.core.ranking_data import listed, planted, with_copies
+
+def compiled():
+    kernels = [each for each in gc.get_objects() if type(each).__name__ == "CPUDispatcher"]
+    return {(each.__name__, str(signature)) for each in kernels for signature in each.signatures}
+
+before = compiled()
+model = with_copies(load_model(Path(sys.argv[1])), planted(), [6])
+profile = model.fold_in(planted().history(0))
+for strategy in ("best", "rating", "trending", "popular"):
+    rows = model.recommend(profile, 5, strategy=strategy, diversity=0.5).rows
+    model.explain(profile, rows, strategy=strategy)
+model.predict(profile, model.similar_items(3, 5)[0])
+assert before and compiled() == before, compiled() - before
+"""
+
+
+@pytest.mark.parametrize("rated", [True, False])
+def test_a_loaded_model_gives_the_same_answers(tmp_path, rated):
+    model, own = planted_model(rated, True), planted(rated, True).history(2)
+    save_model(model, tmp_path)
+    (tmp_path / "notes.txt").write_text("Other files are ignored.")
+    loaded = load_model(tmp_path)
+    assert loaded.report == model.report
+    for strategy in ("best", "trending", "popular", *["rating"] * rated):
+        ours, theirs = (each.recommend(each.fold_in(own), 20, strategy=strategy) for each in (loaded, model))
+        np.testing.assert_equal(ours, theirs)
+    np.testing.assert_equal(loaded.similar_items(4, 20), model.similar_items(4, 20))
+
+
+def test_saving_over_a_folder_leaves_a_model_loaded_from_it_intact(tmp_path):
+    save_model(planted_model(), tmp_path)
+    loaded, own = load_model(tmp_path), planted().history(2)
+    save_model(planted_model(rated=False, trending=True), tmp_path)
+    assert listed(loaded, own) == listed(planted_model(), own)
+    assert load_model(tmp_path).rating is None
+
+
+@pytest.mark.parametrize("name", ["manifest.json", "factors.vectors.npy"])
+@pytest.mark.parametrize("damage", ["missing", "empty", "cut short", "another array"])
+def test_a_damaged_model_is_refused(tmp_path, name, damage):
+    save_model(planted_model(), tmp_path)
+    path = tmp_path / name
+    contents = {
+        "empty": b"",
+        "cut short": path.read_bytes()[:-9],
+        "another array": (tmp_path / "items.counts.npy").read_bytes(),
+    }
+    path.unlink()
+    if damage in contents:
+        path.write_bytes(contents[damage])
+    with pytest.raises(ModelFormatError, match="damaged"):
+        load_model(tmp_path)
+
+
+def test_a_model_from_a_newer_release_is_refused(tmp_path):
+    (tmp_path / "manifest.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(ModelFormatError, match="format 99"):
+        load_model(tmp_path)
+
+
+def test_nothing_is_left_to_compile_after_the_warm_up(tmp_path, request):
+    save_model(planted_model(), tmp_path)
+    subprocess.run([sys.executable, "-c", USE_AFTER_WARM_UP, tmp_path], check=True, cwd=request.config.rootpath)
