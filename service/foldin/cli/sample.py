@@ -1,7 +1,9 @@
 """The demo's data: generated ratings of invented films, by generated viewers who each favour a genre or two."""
 
 import json
+import shlex
 from pathlib import Path
+from urllib.parse import quote
 
 import numpy as np
 
@@ -67,11 +69,11 @@ The demo is ready. Its data is generated, and is deleted when you stop it with C
 
 Open the dashboard, and rate a few films in its explorer:
 
-    {url}/#key={key}
+    {url}/#key={quote(key, safe="")}
 
 Or give "{first}" five stars from another terminal, and get a personal list:
 
-    KEY={key}
+    KEY={shlex.quote(key)}
     curl -H "Authorization: Bearer $KEY" {url}/v1/ratings -d '{{"user_id": "me", "item_id": "1", "rating": 5}}'
     curl -H "Authorization: Bearer $KEY" '{url}/v1/users/me/recommendations?n=5&details=true'
 

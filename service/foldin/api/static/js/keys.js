@@ -38,12 +38,11 @@ function keyTable(keys, reload) {
       },
     );
   const row = (key) => [
-    h("strong", key.name),
+    [h("strong", key.name), h("p.hint", moment(key.created_at))],
     badge(key.role, key.role === "admin" ? "warn" : "info"),
-    moment(key.created_at),
     actionButton("button.small.bad", "Revoke", () => revoke(key), key.id),
   ];
-  return table(["Name", "Role", "Made", ""], keys.map(row));
+  return table(["Name", "Role", ""], keys.map(row));
 }
 
 function keyForm(reload) {

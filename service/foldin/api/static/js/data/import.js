@@ -4,7 +4,7 @@ import { upload } from "../api.js";
 import { fill, h } from "../dom.js";
 import { percent, size } from "../format.js";
 import { checkbox, field, form, select } from "../forms.js";
-import { stats } from "../monitor.js";
+import { refreshStats, stats } from "../monitor.js";
 import { notice, toast } from "../widgets.js";
 import { importReport } from "./report.js";
 
@@ -26,6 +26,7 @@ export function importForm(signal) {
     showProgress(0);
     try {
       const report = await upload(`admin/imports/${kind}`, query, file, showProgress);
+      await refreshStats();
       fill(outcome, importReport(file.name, report));
       if (signal.aborted) toast(`${file.name} is imported.`);
     } catch (error) {
@@ -80,8 +81,8 @@ function readingOptions() {
     h(
       "div.stack",
       field(
-        "Columns",
-        h("input", { name: "columns", placeholder: "Found by name, or like user_id=CustomerID,item_id=2" }),
+        "Columns, if they are not found by name",
+        h("input", { name: "columns", placeholder: "Like user_id=CustomerID,item_id=2" }),
       ),
       h(
         "div.grid",

@@ -1,0 +1,120 @@
+import json
+import re
+
+from playwright.sync_api import expect
+
+from tests.browser.tab import VIEWS
+
+
+def test_the_overview_shows_counts_quality_and_live_traffic(tab, server):
+    tab.sign_in(server)
+    stats = server.stats()
+    expect(tab.figure("Ratings")).to_have_text(f"{stats['ratings']:,}")
+    holdout = next(model for model in server.get("/v1/admin/models")["items"] if model["active"])["holdout"]
+    expect(tab.card("Model in use")).to_contain_text(f"Popularity{holdout['popular_ndcg']:.3f}")
+    expect(tab.card("Model in use")).to_contain_text(f"Mean rating{holdout['mean_rmse']:.3f}")
+
+    for _ in range(20):
+        server.top("fan-a0")
+    expect(tab.figure("Requests")).to_have_text(f"{stats['traffic']['requests'] + 20:,}")
+    expect(tab.figure("Median latency")).to_contain_text("ms")
+    expect(tab.card("Traffic").get_by_role("heading", level=3)).to_have_text("0 requests a second")
+    assert int(tab.card("Traffic").locator(".y-axis span").first.inner_text()) > 1
+
+
+def test_a_retrain_with_options_can_be_rolled_back(tab, server):
+    before = server.stats()["model_version"]
+    tab.sign_in(server, "Models")
+    tab.page.get_by_text("Options").click()
+    tab.page.get_by_label("Factors").fill("7")
+    tab.page.get_by_label("Search the ranking settings").select_option("No")
+    tab.button("Retrain").click()
+    expect(tab.card("Training").get_by_role("progressbar")).to_be_visible()
+    expect(tab.card("Training")).to_contain_text("is trained and in use")
+    job = server.get("/v1/admin/jobs")["items"][0]
+    assert job["options"] == {"factors": 7, "tune": False}
+    trained = tab.card(f"Version {job['model_version']}")
+    expect(trained).to_contain_text("7, with biases")
+    expect(trained.get_by_role("img", name="Training loss")).to_be_visible()
+
+    tab.button("Activate", tab.card(f"Version {before}")).click()
+    tab.confirm("Activate")
+    expect(tab.page.get_by_text(f"Version {before} is pinned")).to_be_visible()
+    assert (server.stats()["model_version"], server.stats()["pinned"]) == (before, True)
+
+
+def test_a_refused_retrain_says_why_and_a_running_one_can_be_cancelled(tab, server):
+    tab.expects_failed_requests = True
+    tab.sign_in(server, "Models")
+    tab.page.get_by_text("Options").click()
+    tab.page.get_by_label("Learning rate").fill("0.1")
+    tab.button("Retrain").click()
+    expect(tab.page.get_by_role("alert")).to_contain_text("learning_rate does not apply to bayes")
+
+    tab.page.get_by_label("Learning rate").clear()
+    tab.page.get_by_label("Epochs").fill("10000")
+    tab.page.get_by_label("Factors").fill("512")
+    tab.button("Retrain").click()
+    tab.button("Cancel").click()
+    expect(tab.card("Training")).to_contain_text("was cancelled")
+    assert server.get("/v1/admin/jobs")["items"][0]["status"] == "cancelled"
+
+
+def test_a_key_is_shown_once_and_can_be_revoked(tab, server):
+    tab.sign_in(server, "Keys")
+    tab.page.get_by_label("Name").fill("storefront")
+    tab.page.get_by_label("Role").select_option("public")
+    tab.button("Create key").click()
+    client = server.using(tab.dialog.get_by_label("Secret").input_value())
+    assert [client.http.get(path).status_code for path in ("/v1/items", "/metrics")] == [200, 403]
+    tab.confirm("Close")
+
+    row = tab.page.get_by_role("row", name="storefront")
+    tab.button("Revoke", row).click()
+    tab.confirm("Revoke")
+    expect(row).to_have_count(0)
+    assert client.http.get("/v1/items").status_code == 401
+
+
+def test_an_export_is_downloaded(tab, server):
+    tab.sign_in(server, "Data")
+    tab.card("Export").get_by_role("combobox", name="Data").select_option("items")
+    with tab.page.expect_download() as download:
+        tab.button("Download").click()
+    assert download.value.suggested_filename == "items.jsonl"
+    assert "Étoile part 3" in [json.loads(line)["title"] for line in download.value.path().read_bytes().splitlines()]
+
+
+def test_an_outage_is_shown_and_recovered_from(tab, server):
+    tab.expects_failed_requests = True
+    tab.sign_in(server)
+    tab.page.route("**/v1/**", lambda route: route.abort())
+    tab.show("Keys")
+    expect(tab.card("Keys in use").get_by_role("alert")).to_contain_text("cannot be reached")
+    expect(tab.page.get_by_text("Trying again")).to_be_visible()
+    tab.page.unroute("**/v1/**")
+    tab.button("Try again").click()
+    expect(tab.page.get_by_role("alert")).to_have_count(0)
+
+
+def test_every_view_fits_a_phone_and_follows_the_dark_setting(tab, server):
+    background = "getComputedStyle(document.body).backgroundColor"
+    tab.page.set_viewport_size({"width": 340, "height": 700})
+    tab.sign_in(server)
+    for view in VIEWS:
+        tab.show(view)
+        expect(tab.page.get_by_text("Loading…")).to_have_count(0)
+        assert tab.page.evaluate("document.documentElement.scrollWidth <= innerWidth"), view
+    light = tab.page.evaluate(background)
+    tab.page.emulate_media(color_scheme="dark")
+    dark = tab.page.evaluate(background)
+    assert max(map(int, re.findall(r"\d+", dark))) < 64 < 192 < min(map(int, re.findall(r"\d+", light)))
+
+
+def test_the_api_docs_try_a_route_with_the_key_of_the_dashboard(tab, server):
+    tab.sign_in(server)
+    tab.page.get_by_role("link", name="API docs").click()
+    tab.page.get_by_text("Get counts, the model in use and traffic").click()
+    tab.button("Try it out").click()
+    tab.button("Execute").click()
+    expect(tab.page.locator(".live-responses-table")).to_contain_text(f'"ratings": {server.stats()["ratings"]}')

@@ -1,0 +1,155 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.tab import Tab
+from tests.support.site import path_of
+
+ETOILE, PRAIRIE = re.compile("^Étoile"), re.compile("^Prairie")
+HOSTILE = '<img src=x onerror="alert(1)"></li><script>alert(2)</script>/?#%2F&a=' + "w" * 120
+
+
+def rate(tab, title, star="5 of 5"):
+    tab.page.get_by_label("Search titles").fill(title)
+    expect(tab.titles("Catalogue").first).to_have_text(title)
+    tab.star("Catalogue", title, star).click()
+
+
+def test_a_new_users_list_follows_their_stars_and_nothing_is_stored(tab, server):
+    before = server.stats()["seq"]
+    tab.sign_in(server, "Explorer")
+    for name, group in [("Étoile", ETOILE), ("Prairie", PRAIRIE)]:
+        tab.button("New user").click()
+        rate(tab, f"{name} part 11")
+        rate(tab, f"{name} part 12")
+        expect(tab.titles("History")).to_have_text([f"{name} part 12", f"{name} part 11"])
+        expect(tab.titles("Recommendations")).to_have_text([group] * 10)
+        expect(tab.card("Recommendations").get_by_role("listitem").first).to_contain_text(f"Because of {name} part 1")
+    assert server.stats()["seq"] == before
+
+    tab.star("History", "Prairie part 12", "5 of 5").click()
+    expect(tab.titles("History")).to_have_text(["Prairie part 11"])
+
+
+def test_a_real_users_ratings_change_only_when_saved(tab, server):
+    stored = {"a13": 2, "a14": 5}
+    server.rate("picked", stored)
+    tab.sign_in(server, "Explorer")
+    tab.pick_user("picked")
+    expect(tab.star("History", "Étoile part 13", "2 of 5")).to_have_attribute("aria-pressed", "true")
+    expect(tab.titles("Recommendations")).to_have_text(
+        [item["title"] for item in server.recommendations("picked", details=True)]
+    )
+
+    tab.star("History", "Étoile part 13", "4 of 5").click()
+    expect(tab.card("History")).to_contain_text("was 2")
+    tab.button("Discard").click()
+    expect(tab.card("History")).not_to_contain_text("unsaved")
+    rate(tab, "Étoile part 13", "3 of 5")
+    expect(tab.card("History")).to_contain_text("was 2")
+    assert server.ratings("picked") == stored
+
+    tab.button("Save…").click()
+    tab.confirm("Save")
+    assert server.ratings("picked") == stored | {"a13": 3}
+
+
+def test_a_new_user_cannot_be_saved_over_a_real_one(tab, server):
+    real = server.ratings("fan-a1")
+    tab.sign_in(server, "Explorer")
+    rate(tab, "Prairie part 15")
+    tab.button("Save…").click()
+    tab.dialog.get_by_label("User id").fill("fan-a1")
+    tab.button("Save", tab.dialog).click()
+    expect(tab.dialog.get_by_role("alert")).to_contain_text("exists")
+    tab.dialog.get_by_label("User id").fill("newcomer")
+    tab.confirm("Save")
+    expect(tab.card("History")).to_contain_text("1 rating stored")
+    assert (server.ratings("fan-a1"), server.ratings("newcomer")) == (real, {"b15": 5})
+
+
+def test_similar_items_and_list_options_are_the_services_own(tab, server):
+    tab.sign_in(server, "Explorer")
+    tab.pick_user("fan-b3")
+    tab.page.get_by_label("Strategy").select_option("item_cf")
+    tab.page.get_by_label("Category").fill("odd")
+    listed = server.recommendations("fan-b3", strategy="item_cf", category="odd", details=True)
+    expect(tab.titles("Recommendations")).to_have_text([item["title"] for item in listed])
+
+    tab.titles("Recommendations").first.click()
+    similar = server.get(path_of("items", listed[0]["item_id"], "similar"), details=True)["items"]
+    expect(tab.dialog.locator(".name")).to_have_text([item["title"] for item in similar])
+
+
+def test_stars_work_by_keyboard_and_keep_the_focus(tab, server):
+    tab.sign_in(server, "Explorer")
+    tab.page.get_by_label("Search titles").fill("etoile part 19")
+    expect(tab.titles("Catalogue")).to_have_text(["Étoile part 19"])
+    tab.titles("Catalogue").focus()
+    for key in ["Tab", "ArrowRight", "ArrowRight", "ArrowRight", "Enter"]:
+        tab.page.keyboard.press(key)
+    fourth = tab.star("Catalogue", "Étoile part 19", "4 of 5")
+    expect(fourth).to_have_attribute("aria-pressed", "true")
+    expect(fourth).to_be_focused()
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "stars"),
+    [(0, 10, range(1, 11)), (-10, 10, [-10, -5, 0, 5, 10]), (0, 1, [0, 0.25, 0.5, 0.75, 1])],
+)
+def test_stars_span_the_rating_scale(tab, server, low, high, stars):
+    stats = server.stats() | {"rating_scale": {"low": low, "high": high}}
+    tab.page.route("**/v1/admin/stats", lambda route: route.fulfill(json=stats))
+    tab.sign_in(server, "Explorer")
+    row = tab.card("Catalogue").get_by_role("toolbar").first
+    row.wait_for()
+    assert [star.get_attribute("aria-label") for star in row.get_by_role("button").all()] == [
+        f"{value} of {high}" for value in stars
+    ]
+
+
+@pytest.fixture
+def hostile(server):
+    server.post("/v1/items", {"item_id": HOSTILE, "title": HOSTILE, "categories": [HOSTILE[:40]]})
+    server.rate(HOSTILE, {HOSTILE: 5, "a1": 5})
+    key = server.post("/v1/admin/keys", {"name": HOSTILE, "role": "public"})
+    yield
+    for route in [("users", HOSTILE), ("items", HOSTILE), ("admin", "keys", key["id"])]:
+        server.delete(path_of(*route))
+
+
+def test_hostile_titles_and_ids_stay_text_and_stay_inside_the_page(tab, server, hostile):
+    def assert_harmless():
+        expect(tab.page.locator("body script, img[src=x]")).to_have_count(0)
+        assert tab.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+    tab.page.set_viewport_size({"width": 375, "height": 700})
+    tab.sign_in(server, "Explorer")
+    tab.pick_user(HOSTILE)
+    expect(tab.card("User").get_by_role("heading")).to_have_text(f"User {HOSTILE}")
+    tab.star("History", HOSTILE, "4 of 5").click()
+    tab.button("Save…").click()
+    tab.confirm("Save")
+    assert server.ratings(HOSTILE)[HOSTILE] == 4
+    tab.button(HOSTILE, tab.card("History")).click()
+    expect(tab.dialog.get_by_role("heading")).to_have_text(f"Similar to {HOSTILE}")
+    expect(tab.dialog.locator(".name")).to_have_count(10)
+    assert_harmless()
+
+    tab.confirm("Close")
+    tab.show("Keys")
+    expect(tab.page.get_by_text(HOSTILE, exact=True).and_(tab.page.locator("strong"))).to_be_visible()
+    assert_harmless()
+
+
+def test_the_policy_stops_markup_that_did_get_in(browser, server):
+    with browser.new_page() as page:
+        tab = Tab(page)
+        tab.sign_in(server)
+        with page.expect_console_message():
+            page.evaluate(
+                "document.body.insertAdjacentHTML('beforeend', '<img src=data:, onerror=\"window.ran = 1\">')"
+            )
+        assert page.evaluate("window.ran") is None
+        assert "Content Security Policy" in tab.faults[0]

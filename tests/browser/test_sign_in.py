@@ -1,0 +1,45 @@
+from playwright.sync_api import expect
+
+from tests.support.site import ADMIN_KEY
+
+
+def test_a_link_signs_in_and_its_key_leaves_the_address(tab, server):
+    tab.visit(server.url, f"/#key={ADMIN_KEY}")
+    expect(tab.card("Traffic")).to_be_visible()
+    assert tab.page.url == server.url + "/"
+    assert tab.page.evaluate("[Object.values(sessionStorage), localStorage.length]") == [[ADMIN_KEY], 0]
+
+    tab.show("Keys")
+    tab.page.reload()
+    expect(tab.card("New key")).to_be_visible()
+
+    tab.button("Sign out").click()
+    expect(tab.page.get_by_label("Admin key")).to_be_visible()
+    assert tab.page.evaluate("sessionStorage.length") == 0
+
+
+def test_only_an_admin_key_signs_in(tab, server):
+    tab.expects_failed_requests = True
+    tab.visit(server.url)
+    field = tab.page.get_by_label("Admin key")
+    for key, reason in [
+        ("wrong", "not valid"),
+        (server.new_key("server")["key"], "needs an admin"),
+        ("钥", "not valid"),
+    ]:
+        field.fill(key)
+        field.press("Enter")
+        expect(tab.page.get_by_role("alert")).to_contain_text(reason)
+        assert tab.page.evaluate("sessionStorage.length") == 0
+    field.fill(ADMIN_KEY)
+    field.press("Enter")
+    expect(tab.card("Traffic")).to_be_visible()
+
+
+def test_revoking_the_key_in_use_signs_out(tab, server):
+    tab.expects_failed_requests = True
+    key = server.new_key("admin")
+    tab.sign_in(server, key=key["key"])
+    server.delete(f"/v1/admin/keys/{key['id']}")
+    expect(tab.page.get_by_role("alert")).to_contain_text("no longer valid")
+    expect(tab.page.get_by_role("navigation")).to_be_hidden()
