@@ -31,4 +31,5 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
 
 $(VENV)/.installed-test: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[test]'
+	$(BIN)/python -m compileall -q core service migrations
 	touch $@ $(VENV)/.installed

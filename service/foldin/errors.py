@@ -3,6 +3,7 @@
 from typing import Literal
 
 Code = Literal[
+    "malformed_request",
     "unauthorized",
     "forbidden",
     "not_found",
@@ -19,12 +20,14 @@ Code = Literal[
     "newer_database",
     "database_unavailable",
     "disk_unavailable",
+    "interrupted",
     "overloaded",
     "not_caught_up",
     "not_ready",
 ]
 
 STATUS: dict[Code, int] = {
+    "malformed_request": 400,
     "unauthorized": 401,
     "forbidden": 403,
     "not_found": 404,
@@ -41,6 +44,7 @@ STATUS: dict[Code, int] = {
     "newer_database": 500,
     "database_unavailable": 503,
     "disk_unavailable": 503,
+    "interrupted": 503,
     "overloaded": 503,
     "not_caught_up": 503,
     "not_ready": 503,

@@ -16,7 +16,7 @@ MAX_CATEGORY_LENGTH = 256
 MAX_METADATA_BYTES = 16_384
 MAX_METADATA_DEPTH = 16
 MAX_EVENT_VALUE = 1e15
-MAX_EVENT_TYPES = 64
+MAX_EVENT_TYPES = 32
 """Memory keeps the types of a user's events on an item as the bits of one word."""
 DISMISS = "dismiss"
 

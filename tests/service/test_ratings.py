@@ -1,6 +1,8 @@
 import json
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
@@ -122,6 +124,17 @@ def test_the_batch_and_body_limits_refuse(server, user):
         assert "FOLDIN_MAX_BODY_BYTES" in problem(server.http.post("/v1/ratings", content=body), 413, "too_large")
     assert server.post("/v1/ratings", [row] * 10_000)["accepted"] == 10_000
     assert server.post("/v1/ratings", [])["accepted"] == 0
+
+
+def test_an_overlong_address_or_header_is_refused(server):
+    for head in (
+        b"GET /v1/items?q=%s HTTP/1.1\r\n\r\n" % (b"x" * 70_000),
+        b"GET / HTTP/1.1\r\nCookie: " + b"x" * 2**20,
+    ):
+        with socket.create_connection(("127.0.0.1", server.http.base_url.port)) as connection:
+            with suppress(ConnectionError):
+                connection.sendall(head)
+            assert b'"code":"malformed_request"' in connection.recv(4096)
 
 
 def test_a_typo_in_a_request_is_never_ignored(server):

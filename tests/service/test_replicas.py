@@ -1,9 +1,14 @@
 import re
 import signal
+import sqlite3
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import httpx
 import psutil
+import psycopg
+from filelock import FileLock
 
 from tests.support.site import ADMIN_KEY, eventually
 from tests.support.tastes import plant
@@ -14,6 +19,24 @@ def replicas(site, **settings):
     folders = [site.folder / name if site.database_url else site.data_dir for name in ("one", "two")]
     with ThreadPoolExecutor(2) as pool:
         return list(pool.map(lambda folder: site.serve(data_dir=folder, **settings), folders))
+
+
+def cut_off(site, server):
+    """Freeze a server, unless it holds a lock at this moment: then the others would rightly wait for it."""
+    server.process.send_signal(signal.SIGSTOP)
+    time.sleep(0.1)
+    try:
+        with site.connect() as connection, ExitStack() as locks:
+            for file in site.data_dir.glob("cache/*.lock"):
+                locks.enter_context(FileLock(file, timeout=0))
+            connection.execute(
+                "SELECT 1 FROM state FOR UPDATE NOWAIT" if site.database_url else "PRAGMA busy_timeout = 0"
+            )
+            connection.execute("UPDATE state SET id = 1")
+    except (TimeoutError, sqlite3.OperationalError, psycopg.OperationalError):
+        server.process.send_signal(signal.SIGCONT)
+        return False
+    return True
 
 
 def test_every_kind_of_change_reaches_the_other_replica(site):
@@ -61,7 +84,7 @@ def test_nothing_is_missed_by_concurrent_writers_or_by_a_replica_that_was_cut_of
         seq = max(pool.map(write, range(280)))
     assert counts(one, seq) == counts(two, seq) == ([], [7, 40, 280])
 
-    two.process.send_signal(signal.SIGSTOP)
+    eventually(lambda: cut_off(site, two))
     one.delete("/v1/users/u2")
     one.delete("/v1/items/i3")
     one.delete("/v1/users/u1/ratings/i4")
@@ -71,7 +94,7 @@ def test_nothing_is_missed_by_concurrent_writers_or_by_a_replica_that_was_cut_of
     assert counts(one, seq) == counts(two, seq)
     assert two.top("u1") == ["i4", "i3"]
 
-    two.process.send_signal(signal.SIGSTOP)
+    eventually(lambda: cut_off(site, two))
     site.sql("UPDATE state SET posted_rows = posted_rows + 1000000")  # as after a long absence
     seq = one.rate("u1", {"i4": 1})["seq"]
     two.process.send_signal(signal.SIGCONT)

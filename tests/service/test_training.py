@@ -1,4 +1,5 @@
 import math
+import random
 import time
 
 from tests.support.site import eventually
@@ -56,11 +57,10 @@ def test_failures_say_why_and_leave_the_active_model(sqlite_site):
 
 def test_the_gate_holds_back_a_bad_model_unless_forced(sqlite_site):
     server = sqlite_site.serve()
-    rows = [
-        f"u{user},i{item},{4 + (user + item) % 2 * 0.5}\n" for user in range(400) for item in range(user % 7, 100, 3)
-    ]
+    noise = random.Random(0)
+    rows = [f"u{user},i{item},{noise.randint(1, 5)}\n" for user in range(400) for item in range(user % 7, 100, 3)]
     server.upload("ratings", "user,item,rating\n" + "".join(rows))
-    bad = {"algorithm": "als", "biases": False, "regularization": 100}  # predicts 0, so always the lowest rating
+    bad = {"algorithm": "sgd", "regularization": 0, "epochs": 1000}  # learns the noise by heart
     job = server.post("/v1/admin/retrain", bad, wait=True)
     assert (job["status"], "not activated" in job["error"], server.stats()["model_version"]) == ("failed", True, None)
     holdout = versions(server)[job["model_version"]]["holdout"]

@@ -94,6 +94,7 @@ def _run(settings: "Settings", listener: socket.socket, workers: int) -> None:
         factory=True,
         workers=workers,
         lifespan="on",
+        http="foldin.api.protocol:Protocol",
         ws="none",
         log_config=None,
         access_log=False,

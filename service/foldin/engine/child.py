@@ -84,6 +84,9 @@ def _main(sender: "Connection[Any, Any]", task: Callable[..., object], arguments
         sender.send(("result", task(*arguments, lambda share: sender.send(("progress", share)))))
     except FoldinError as error:
         sender.send(("refusal", (error.code, error.detail)))
+    except OSError as error:
+        detail = f"A file in FOLDIN_DATA_DIR could not be written ({error}). Its disk may be out of space."
+        sender.send(("refusal", ("disk_unavailable", detail)))
     except MemoryError:
         sender.send(("crash", "the process ran out of memory"))
     except Exception as error:

@@ -35,7 +35,7 @@ class Feedback:
         self.tallies: Doubles = snapshot.tallies.copy()
         self.totals: list[float] = snapshot.tallies.sum(axis=0).tolist()
         """The sums of the tallies' columns."""
-        self.user_count = int(np.count_nonzero(np.diff(snapshot.offsets)))
+        self._user_count = int(np.count_nonzero(np.diff(snapshot.offsets)))
         self.recent_users_of_item: defaultdict[int, set[int]] = defaultdict(set)
         self._items = snapshot.pairs["item"]
         self._keys: dict[bytes, int] = {}
@@ -74,6 +74,16 @@ class Feedback:
         return self.snapshot.updated_pairs(
             [(users, pairs, RATING_FIELDS + EVENT_FIELDS)], list(self._erased), list(self._deleted)
         )
+
+    def count_users(self) -> int:
+        """Those with any feedback. After an item is deleted this scans the snapshot, until the next one is made."""
+        if not (deleted := self._deleted):
+            return self._user_count
+        places = np.flatnonzero(np.isin(self._items, deleted))
+        users = set((np.searchsorted(self.snapshot.offsets, places, side="right") - 1).tolist())
+        users.update(*(self.recent_users_of_item.get(item, ()) for item in deleted))
+        emptied = sum(0 < self._pair_count(user) <= len(deleted) and not len(self.pairs(user)) for user in users)
+        return self._user_count - emptied
 
     def apply(self, changes: Changes) -> bool:
         """Return whether some item gained its first user or lost its last."""
@@ -124,11 +134,15 @@ class Feedback:
         self._count_pairs(user, bool(after[1] or after[3]) - bool(before[1] or before[3]))
         return bool(had_users != (self.tallies.item(item, USERS) > 0))
 
-    def _count_pairs(self, user: int, gained: int) -> None:
+    def _pair_count(self, user: int) -> int:
+        """With the pairs on items deleted since the snapshot."""
         start, stop = self._span(user)
-        count = self._pair_counts.get(user, stop - start)
+        return self._pair_counts.get(user, stop - start)
+
+    def _count_pairs(self, user: int, gained: int) -> None:
+        count = self._pair_count(user)
         self._pair_counts[user] = count + gained
-        self.user_count += (count + gained > 0) - (count > 0)
+        self._user_count += (count + gained > 0) - (count > 0)
 
     def _erase_user(self, user: int) -> None:
         pairs = self.pairs(user)
@@ -136,7 +150,7 @@ class Feedback:
         numbered = pairs.copy()
         numbered["item"] = np.arange(len(pairs))
         self._subtract(items, pair_rules.tally(numbered, len(pairs)))
-        self._count_pairs(user, -len(pairs))
+        self._count_pairs(user, -self._pair_count(user))
         self._erased.add(user)
         self._recent.pop(user, None)
 

@@ -3,7 +3,7 @@
 import asyncio
 import heapq
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ from foldin.engine.tastes import Taste
 from foldin.rules import DISMISS
 from foldin_core.arrays import Floats, Mask, Rows
 from foldin_core.collaborative import RatingMatrix
+from foldin_core.model import Strategy as ModelStrategy
 
 T = TypeVar("T")
 Reasons = list[tuple[Rows, Floats]]
@@ -97,7 +98,7 @@ class _Request:
         self.visible = live.eligible_keys(CategoryFilter()) if options.explain else None
         strategy, model = options.strategy, self.served and self.served.model
         uses_model = model and (strategy in ("best", "trending") or (strategy == "rating" and model.rating))
-        self.model_strategy = cast(Literal["best", "rating", "trending"], strategy) if uses_model else None
+        self.model_strategy = cast(ModelStrategy, strategy) if uses_model else None
 
     def compute(self) -> tuple[Picks, Reasons | None]:
         depth = self.selection.depth
@@ -196,7 +197,7 @@ def _seen(live: Live, taste: Taste, include: Sequence[str]) -> Rows:
     included = {live.event_type_key(kind, "include_seen", stored=True) for kind in kinds - {"rating", "all"}}
     if "all" in kinds:
         included |= {kind.key for kind in live.event_types.values() if kind.name != DISMISS}
-    out = taste.pairs["types"] & ~np.uint64(sum(1 << key for key in included)) != 0
+    out = taste.pairs["types"] & ~np.uint32(sum(1 << key for key in included)) != 0
     if not kinds & {"rating", "all"}:
         out |= ~np.isnan(taste.pairs["rating"])
     return taste.seen.compress(out)

@@ -21,7 +21,7 @@ PAIR = np.dtype(
         ("strength", "f4"),  # of all the events together
         ("touched_at", "u4"),
         ("events", "u4"),
-        ("types", "u8"),  # a bit for the key of each event type
+        ("types", "u4"),  # a bit for the key of each event type
     ]
 )
 Pairs = NDArray[Any]
@@ -70,7 +70,7 @@ def from_events(groups: NDArray[Any], weights: Doubles) -> tuple[Rows, Pairs]:
     pairs["strength"] = np.add.reduceat(strengths, first)
     pairs["touched_at"] = np.maximum.reduceat(_seconds(groups["at"]) * (strengths > 0), first)
     pairs["events"] = np.add.reduceat(groups["count"], first)
-    pairs["types"] = np.bitwise_or.reduceat(exists.astype(np.uint64) << groups["type"].astype(np.uint64), first)
+    pairs["types"] = np.bitwise_or.reduceat(exists.astype(np.uint32) << groups["type"].astype(np.uint32), first)
     return groups["user"][first], pairs
 
 

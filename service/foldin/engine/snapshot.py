@@ -20,6 +20,9 @@ from foldin.store.database import Database
 from foldin.store.transaction import Transaction
 from foldin_core.arrays import Doubles, Offsets, Rows
 
+_FORMAT = "v1-"
+"""Change this with the layout or the meaning of the arrays, and older cache files are built again."""
+
 Update = tuple[Rows, Pairs, list[str]]
 """Users, their distinct pairs, and the fields of those pairs that are to be taken."""
 
@@ -146,7 +149,7 @@ class Snapshots:
                 return new
 
     def _save(self, snapshot: Snapshot) -> Snapshot:
-        name = f"{snapshot.seq}-{secrets.token_hex(8)}"
+        name = f"{_FORMAT}{snapshot.seq}-{secrets.token_hex(8)}"
         with self._database.write() as tx:
             changes.register_snapshot(tx, name, snapshot.seq)
         with self._cache.replace(name) as folder:
@@ -155,7 +158,7 @@ class Snapshots:
         return self._load(name) or snapshot
 
     def _load(self, name: str) -> Snapshot | None:
-        folder = self._cache.find(name)
+        folder = self._cache.find(name) if name.startswith(_FORMAT) else None
         if folder is None:
             return None
         return Snapshot(*(np.asarray(np.load(folder / f"{field.name}.npy", "r")) for field in fields(Snapshot)))

@@ -10,8 +10,8 @@ from foldin.engine.served import Served
 from foldin_core.arrays import Rows
 from foldin_core.model import Profile
 
-_BUDGET_BYTES = 64 * 2**20
-_ENTRY_BYTES = 1500  # the Python objects around the arrays
+_BUDGET_BYTES = 96 * 2**20
+_ENTRY_BYTES = 3000  # the Python objects around the arrays
 
 
 class Taste(NamedTuple):
@@ -27,7 +27,8 @@ class Taste(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        return _ENTRY_BYTES + self.pairs.nbytes + self.seen.nbytes + (self.profile.nbytes if self.profile else 0)
+        own_pairs = self.pairs.nbytes if self.pairs.flags.writeable else 0  # or they are the shared snapshot's
+        return _ENTRY_BYTES + own_pairs + self.seen.nbytes + (self.profile.nbytes if self.profile else 0)
 
 
 def fold_in(served: Served | None, user: int, pairs: Pairs) -> Taste:

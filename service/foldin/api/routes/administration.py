@@ -83,10 +83,11 @@ async def list_users(call: AdminCall, query: Annotated[UsersQuery, Query()]) -> 
 async def get_stats(call: AdminCall, query: Annotated[After, Query()]) -> Stats:
     """Get counts, the model in use and traffic"""
     traffic = await asyncio.to_thread(metrics.traffic)
+    users = await asyncio.to_thread(call.live.feedback.count_users)
     live, service = call.live, call.service
     state, feedback = live.state, live.feedback
     return {
-        "users": feedback.user_count,
+        "users": users,
         "items": int(live.known_items().sum()),
         "ratings": round(feedback.totals[RATINGS]),
         "events": round(feedback.totals[EVENTS]),

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import Query
@@ -14,7 +15,7 @@ from foldin import export, ingest
 from foldin.api.call import AdminCall
 from foldin.api.route import new_router
 from foldin.engine.cache import scratch_folder
-from foldin.engine.child import run_in_child
+from foldin.engine.child import Abandoned, ChildFailed, run_in_child
 from foldin.engine.exporting import Exporter, ExportKind
 from foldin.engine.importing import ImportOptions, import_file
 from foldin.engine.list_options import Options
@@ -83,17 +84,13 @@ async def import_upload(call: AdminCall, kind: Kind, query: Annotated[ImportQuer
                     await asyncio.to_thread(file.write, part)
         except OSError as error:
             raise FoldinError("disk_unavailable", f"The upload cannot be kept: {error.strerror}.") from None
-        async with service.import_turn:
-            report: ImportReport = await asyncio.to_thread(
-                run_in_child,
-                import_file,
-                settings,
-                kind,
-                path,
-                name,
-                options,
-                wanted=lambda _: not service.stopping,
-            )
+        task = partial(run_in_child, import_file, settings, kind, path, name, options)
+        try:
+            async with service.import_turn:
+                report: ImportReport = await asyncio.to_thread(task, wanted=lambda _: not service.stopping)
+        except (ChildFailed, Abandoned) as cause:
+            detail = f"The import stopped ({str(cause) or 'the server is stopping'}). Send it again to complete it."
+            raise FoldinError("interrupted", detail) from None
     await service.settle()
     return report
 

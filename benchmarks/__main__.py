@@ -1,0 +1,11 @@
+"""Run every benchmark, foldin and its peers side by side, and print a table of ratios for each."""
+
+import subprocess
+import sys
+
+NAMES = ("http_accuracy", "accuracy", "rating_models", "ranking_speed", "serving", "importing", "scaling")
+
+for name in NAMES:
+    print(f"\n## {name}\n", flush=True)
+    # A process each, so that one peer's threads and memory are not there for the next measurement.
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *sys.argv[1:]], check=True)

@@ -1,0 +1,143 @@
+"""The whole service from 100K to 50M generated rows: retraining, memory, lists on large catalogues, every feature."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import psutil
+
+from benchmarks import datasets, features, report
+from benchmarks.deployment import baseline_server, empty_site, import_dataset, seconds, wrk
+from benchmarks.report import Row
+from benchmarks.serving import list_rows
+from tests.support.site import Server, Site, eventually
+
+# Rows, users and items.
+SMALL = (100_000, 2_000, 2_000)
+TENTH, MEDIUM = (1_000_000, 20_000, 10_000), (10_000_000, 200_000, 100_000)
+LARGE = (50_000_000, 1_000_000, 1_000_000)
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def retrain(site: Site, *options: str) -> Cost:
+    """The time of the whole command, and the peak memory of its training process."""
+    peak, start = 0, time.perf_counter()
+    with subprocess.Popen(site.command("train", *options), env=site.environment(), stdout=sys.stderr) as command:
+        while command.poll() is None:
+            with suppress(psutil.Error):
+                peak = max([peak, *(child.memory_info().rss for child in psutil.Process(command.pid).children())])
+            time.sleep(0.1)
+    if command.returncode:
+        raise RuntimeError("training failed")
+    return Cost(time.perf_counter() - start, peak / 1e6)
+
+
+def peers_retrain(site: Site) -> None:
+    """Read the same table, then fit a rating model and a list model of foldin's sizes, otherwise with the defaults."""
+    from cmfrec import CMF
+    from implicit.cpu.als import AlternatingLeastSquares
+    from scipy import sparse
+    from threadpoolctl import threadpool_limits
+
+    with site.connect() as connection:
+        rows = np.fromiter(connection.execute("SELECT user_key, item_key, rating FROM ratings"), "i4,i4,f4")
+    ratings = sparse.coo_matrix((rows["f2"], (rows["f0"], rows["f1"])))
+    with threadpool_limits(1, "blas"):
+        CMF(k=16, use_float=True, verbose=False, nthreads=os.cpu_count()).fit(ratings)
+        AlternatingLeastSquares(128, iterations=10).fit(ratings.tocsr().sign(), show_progress=False)
+
+
+def memory_of(site: Site, server: Server) -> float:
+    """Megabytes of all the server's processes after some load, each shared page counted once."""
+    if server.stats()["users"]:
+        wrk(site, server, "list", duration=10)
+    return (
+        sum(process.memory_full_info().pss for process in [psutil.Process(server.process.pid), *server.descendants()])
+        / 1e6
+    )
+
+
+def memory_rows(site: Site, pairs: int) -> Iterator[Row]:
+    with empty_site() as empty:
+        idle = memory_of(empty, empty.serve())
+    server = site.serve()
+    one, model = memory_of(site, server), server.get("/v1/admin/models")["items"][0]["bytes"] / 1e6
+    server.stop()
+    allowed = model + 40 * pairs / 1e6
+    job = f"Serving memory at {pairs:,} rows, over an empty server's {idle:.0f} MB"
+    yield Row(job, "the model + 40 bytes a pair", one - idle, allowed, "MB", allowed / (one - idle), 1)
+    server = site.serve("--workers", 2)
+    eventually(lambda: server.log.count("ready") == 2)
+    added = memory_of(site, server) - one
+    server.stop()
+    yield Row("What a second worker adds", "a third", added, one / 3, "MB", one / 3 / added, 1)
+
+
+def first_run(site: Site) -> features.Timings:
+    """With no compiled kernels in the cache."""
+    os.environ["NUMBA_CACHE_DIR"] = str(site.folder / "kernels")
+    try:
+        return {
+            "The first start, which compiles": 1000 * seconds(lambda: site.serve().kill()),
+            "The first training, which compiles": 1000 * retrain(site).seconds,
+        }
+    finally:
+        del os.environ["NUMBA_CACHE_DIR"]
+
+
+def measure(
+    shape: tuple[int, int, int], timings: dict[str, features.Timings], costs: dict[object, Cost]
+) -> Iterator[Row]:
+    dataset = datasets.generate(*shape)
+    size = f"{len(dataset):,} rows"
+    with empty_site() as site:
+        own = {"Import": 1000 * seconds(lambda: import_dataset(site, dataset))}
+        own["The first training, with a search"] = 1000 * retrain(site).seconds
+        if shape != LARGE:
+            shutil.rmtree(
+                site.data_dir / "cache" / "feedback"
+            )  # so that the rows come from the database, as the peers' do
+        costs[shape] = retrain(site, "--no-tune")
+        if shape == MEDIUM:
+            theirs = seconds(lambda: peers_retrain(site))
+            ours = costs[shape].seconds
+            yield Row(f"A whole retrain, {size}", "reading, cmfrec, implicit", ours, theirs, "s", theirs / ours, 2)
+        own["A retrain"] = 1000 * (costs[shape] if shape == LARGE else retrain(site, "--no-tune")).seconds
+        if shape in (MEDIUM, LARGE):
+            yield from memory_rows(site, len(dataset))
+            with baseline_server(site, dataset) as baseline:
+                server = site.serve()
+                yield from list_rows(site, (server, baseline), 10)
+                server.stop()
+        timings[size] = own | features.time_features(site, site.serve())
+        if shape == SMALL:
+            features.print_timings({size: first_run(site)})
+
+
+def run(data: Path, quick: bool) -> list[Row]:
+    rows: list[Row] = []
+    timings: dict[str, features.Timings] = {}
+    costs: dict[object, Cost] = {}
+    for shape in (SMALL, TENTH, MEDIUM) if quick else (SMALL, TENTH, MEDIUM, LARGE):
+        rows += measure(shape, timings, costs)
+    for what, unit, big, small in zip(("time", "memory"), ("s", "MB"), costs[MEDIUM], costs[TENTH], strict=True):
+        rows.append(
+            Row(f"A retrain's {what} at 10M rows", "12 times that at 1M", big, 12 * small, unit, 12 * small / big, 1)
+        )
+    features.print_timings(timings)
+    return rows
+
+
+if __name__ == "__main__":
+    report.main(run, __doc__)

@@ -1,0 +1,83 @@
+"""The manual's examples run, and nothing that users can set or call is missing from it."""
+
+import gzip
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import openpyxl
+import pytest
+
+from foldin.api.openapi import openapi_document
+from foldin.cli import main
+from foldin.engine.list_options import ListOptions
+from foldin.errors import STATUS
+from foldin.settings import Settings
+from tests.support.site import ADMIN_KEY
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text()
+
+
+def commands(command=main, name="foldin"):
+    if isinstance(command, click.Group):
+        return [found for word, child in command.commands.items() for found in commands(child, f"{name} {word}")]
+    return [(name, command)]
+
+
+def test_every_setting_is_documented_and_every_documented_one_exists():
+    names = {f"FOLDIN_{name.upper()}" for name in Settings.model_fields}
+    assert set(re.findall(r"^\| `(FOLDIN_\w+)`", page("settings.md"), re.MULTILINE)) == names
+
+
+@pytest.mark.parametrize(("name", "command"), commands(), ids=[name for name, _ in commands()])
+def test_every_command_and_option_is_documented(name, command):
+    (row,) = (line for line in page("settings.md").splitlines() if line.startswith("|") and f"`{name}" in line)
+    options = {option for parameter in command.params for option in parameter.opts if option.startswith("--")}
+    assert [option for option in options - {"--json"} if f"`{option}`" not in row] == []
+
+
+def test_every_route_option_and_error_is_documented():
+    routes = [f"{method.upper()} {path}" for path, methods in openapi_document()["paths"].items() for method in methods]
+    assert [word for word in (*routes, *ListOptions.model_fields, *STATUS) if f"`{word}`" not in page("api.md")] == []
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", path.read_text()):
+        file = path.parent / target if target else path
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_shell_examples_run(sqlite_site, monkeypatch):
+    folder = sqlite_site.folder
+    sqlite_site.write("ratings.csv", "userId,movieId,rating\nsomeone,1,4\n")
+    (folder / "products.jsonl.gz").write_bytes(gzip.compress(b'{"id": "1", "title": "A film"}\n'))
+    orders = openpyxl.Workbook()
+    for row in (["CustomerID", "StockCode", "Quantity"], ["someone", "2", 3]):
+        orders.active.append(row)
+    orders.save(folder / "orders.xlsx")
+    monkeypatch.setenv("TMPDIR", str(folder))
+    server = sqlite_site.start("demo").wait_until_ready()
+    environment = sqlite_site.environment() | {
+        "KEY": ADMIN_KEY,
+        "FOLDIN_DATA_DIR": str(next(folder.glob("foldin-demo-*"))),
+    }
+    environment["PATH"] = f"{Path(sys.executable).parent}:{environment['PATH']}"
+    strict_curl = 'curl() { command curl --silent --show-error --fail-with-body "$@"; }\n'
+    for name in ("README.md", "docs/api.md", "docs/data-files.md", "docs/settings.md", "docs/deployment.md"):
+        blocks = re.findall(r"^```sh\n(.*?)^```", (ROOT / name).read_text(), re.MULTILINE | re.DOTALL)
+        script = strict_curl + "".join(blocks).replace("http://127.0.0.1:8000", server.url)
+        done = subprocess.run(["sh", "-exc", script], cwd=folder, env=environment, capture_output=True, text=True)
+        assert blocks
+        assert done.returncode == 0, (name, done.stdout[-1000:], done.stderr[-1000:])
+        assert name != "README.md" or done.stdout.count('"source":"personal"') == 3
