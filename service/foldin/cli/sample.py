@@ -43,7 +43,7 @@ def _ratings(films: int) -> list[dict[str, object]]:
     random = np.random.default_rng(0)
     series = np.arange(films) // len(_PARTS)
     genres = series // (films // len(_PARTS) // len(_SERIES))
-    fame = random.lognormal(0, 0.4, series[-1] + 1)[series] / (1 + 0.2 * (np.arange(films) % len(_PARTS)))
+    fame = random.lognormal(0, 0.15, series[-1] + 1)[series] / (1 + 0.4 * (np.arange(films) % len(_PARTS)))
     quality = random.normal(0, 0.3, films)
     rows: list[dict[str, object]] = []
     for viewer in range(1, _VIEWERS + 1):

@@ -26,7 +26,8 @@ export function importForm(signal) {
     showProgress(0);
     try {
       const report = await upload(`admin/imports/${kind}`, query, file, showProgress);
-      await refreshStats();
+      // The other views start from the stats. If reading them fails, the import has still succeeded.
+      await Promise.allSettled([refreshStats()]);
       fill(outcome, importReport(file.name, report));
       if (signal.aborted) toast(`${file.name} is imported.`);
     } catch (error) {

@@ -71,7 +71,7 @@ export function listPanel(explorer, signal) {
 
 /** `placeBefore` is -1 for an item that was not in the last list, and undefined if there was no last list. */
 function recommendation(explorer, item, place, placeBefore) {
-  const reasons = (item.because ?? []).slice(0, SHOWN_REASONS).map(titleOf);
+  const reasons = mainReasons(item.because ?? []).map(titleOf);
   // Rating a listed item lifts all below it by one, which is no news.
   const climb = placeBefore > place + 1 && badge(`up ${placeBefore - place}`, "good");
   const row = itemRow(explorer, item, {
@@ -85,6 +85,11 @@ function recommendation(explorer, item, place, placeBefore) {
   });
   if (placeBefore === -1) row.classList.add("arrived");
   return row;
+}
+
+/** Those that come close to the strongest: named beside it, a faint one would look as important. */
+function mainReasons(reasons) {
+  return reasons.slice(0, SHOWN_REASONS).filter(({ weight }) => weight >= reasons[0].weight / 2);
 }
 
 function because(titles) {

@@ -7,14 +7,14 @@ import { actionButton } from "../forms.js";
 import { badge, facts, notice, placeholder } from "../widgets.js";
 
 export function versionCard(model, activate) {
-  const name = `Version ${model.version}`;
+  const [name, verb] = [`Version ${model.version}`, model.active ? "Pin" : "Activate"];
   return h(
     model.active ? "section.card.stack.chosen" : "section.card.stack",
     { "aria-label": name },
     h(
       "div.row.spread",
       h("div.row", h("h2", name), versionBadges(model), h("span.hint", moment(model.created_at))),
-      !model.pinned && actionButton("button.small", model.active ? "Pin" : "Activate", () => activate(model), name),
+      !model.pinned && actionButton("button.small", verb, () => activate(model, verb), name),
     ),
     model.rejection && notice("warn", model.rejection),
     h("div.grid.version", quality(model.holdout), lossCurve(model.loss_curve), details(model)),

@@ -32,9 +32,9 @@ export function modelsView(signal) {
     drawHistory(jobs);
   });
 
-  function activate({ version }) {
+  function activate({ version }, verb) {
     const effect = "It serves at once, and stays pinned until you retrain. Any training under way is cancelled.";
-    confirmAction(`Use version ${version}?`, h("p", effect), "Activate", async () => {
+    confirmAction(`${verb} version ${version}?`, h("p", effect), verb, async () => {
       await post(`admin/models/${version}/activate`);
       await Promise.all([reload(), refreshStats()]);
       toast(`Version ${version} is in use.`);
