@@ -36,6 +36,7 @@ class Settings(BaseSettings):
     retrain_interval: float = Field(3600, ge=0)
     event_weights: Annotated[dict[str, float], NoDecode] = {}
     keep_models: int = Field(5, ge=2)
+    dask_scheduler: str | None = None
     cors_origins: Annotated[list[str], NoDecode] = ["*"]
     trusted_proxies: str = "127.0.0.1,::1"
     token_rate_limit: str = "600/minute"

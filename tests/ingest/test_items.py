@@ -22,6 +22,12 @@ def test_other_columns_become_metadata_and_empty_cells_are_left_out():
     ]
 
 
+def test_the_customers_of_an_order_file_stay_out_of_the_metadata():
+    assert items("StockCode,CustomerID,Contact E-mail,Price\nA1,17850,a@example.com,2\n") == [
+        {"item_id": "A1", "metadata": {"Price": "2"}}
+    ]
+
+
 def test_repeated_ids_are_merged_with_later_lines_winning():
     result = read("id,title,category\n1.0,Old,Toys\n2.0,Other,\n1.0,New,\n", "items")
     assert result.rows == [{"item_id": "1", "title": "New", "categories": ["Toys"]}, {"item_id": "2", "title": "Other"}]

@@ -60,7 +60,7 @@ def test_the_gate_holds_back_a_bad_model_unless_forced(sqlite_site):
     noise = random.Random(0)
     rows = [f"u{user},i{item},{noise.randint(1, 5)}\n" for user in range(400) for item in range(user % 7, 100, 3)]
     server.upload("ratings", "user,item,rating\n" + "".join(rows))
-    bad = {"algorithm": "sgd", "regularization": 0, "epochs": 1000}  # learns the noise by heart
+    bad = {"algorithm": "sgd", "learning_rate": 0.3, "epochs": 1}
     job = server.post("/v1/admin/retrain", bad, wait=True)
     assert (job["status"], "not activated" in job["error"], server.stats()["model_version"]) == ("failed", True, None)
     holdout = versions(server)[job["model_version"]]["holdout"]

@@ -3,6 +3,7 @@
 from importlib.metadata import version
 from typing import Any
 
+import orjson
 from fastapi.openapi.utils import get_openapi
 from pydantic import TypeAdapter
 
@@ -33,6 +34,10 @@ def openapi_document() -> dict[str, Any]:
     schemas = document["components"]["schemas"]
     del schemas["HTTPValidationError"], schemas["ValidationError"]
     schemas["Problem"] = TypeAdapter(problems.Problem).json_schema()
+    for field in (field for schema in schemas.values() for field in schema.get("properties", {}).values()):
+        if "default" in field:  # client generators would make such a field required
+            default = orjson.dumps(field.pop("default")).decode()
+            field["description"] = f"{field.get('description', '')} Default: `{default}`.".strip()
     for route in ROUTES:
         for method in route.methods or ():
             operation = document["paths"][route.path][method.lower()]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from foldin.errors import FoldinError
 from foldin.ingest.cells import is_missing, looks_like_time, looks_numeric
-from foldin.ingest.names import FIELDS, ID_FIELDS, plain, usual_names
+from foldin.ingest.names import FIELDS, ID_FIELDS, names_a_user, plain, usual_names
 from foldin.ingest.report import invalid, shorten
 from foldin.ingest.scratch import Reading
 from foldin.ingest.table import Selection, Table
@@ -36,9 +36,11 @@ def select_columns(table: Table, reading: Reading) -> Selection:
         field: " + ".join(shorten(table.names[at]) for at in positions) for field, positions in selection.items()
     }
     used = {at for positions in selection.values() for at in positions}
-    if others := [shorten(name) for at, name in enumerate(table.names) if at not in used]:
-        fate = "kept as metadata" if kind == "items" else "not used"
-        reading.report.notes.append(f"Columns {fate}: {_listed(others)}.")
+    others = [name for at, name in enumerate(table.names) if at not in used]
+    kept = [name for name in others if kind == "items" and not names_a_user(name)]
+    for fate, names in (("kept as metadata", kept), ("not used", [name for name in others if name not in kept])):
+        if names:
+            reading.report.notes.append(f"Columns {fate}: {_listed([shorten(name) for name in names])}.")
     return selection
 
 

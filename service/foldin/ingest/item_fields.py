@@ -11,7 +11,7 @@ import orjson
 from foldin import rules
 from foldin.ingest.cells import bare_text
 from foldin.ingest.ids import NO_ID, BadCell
-from foldin.ingest.names import plain
+from foldin.ingest.names import names_a_user, plain
 from foldin.ingest.table import NOT_AN_ID, Selection, Table
 
 FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero", "是"), True)
@@ -27,7 +27,7 @@ class RecordReader:
         used = {at for (at,) in selection.values()}
         self._extras: dict[str, int] = {}
         for at, name in enumerate(table.names):
-            if at not in used:
+            if at not in used and not names_a_user(name):
                 self._extras[f"{name} ({at + 1})" if name in self._extras else name] = at
         self._separator = _separator(table, self._columns["categories"]) if "categories" in self._columns else ""
 

@@ -112,3 +112,8 @@ def usual_names(kind: Kind) -> dict[str, tuple[str, int]]:
         for rank, group in enumerate(ranked)
         for name in group.split()
     }
+
+
+def names_a_user(name: str) -> bool:
+    """Metadata is public, so such a column stays out of it when an order file is imported as the catalogue."""
+    return usual_names("events").get(plain(name)) == ("user_id", 0) or plain(name).endswith("email")

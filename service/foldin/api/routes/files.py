@@ -65,7 +65,8 @@ class ImportReport(TypedDict):
 
 
 @router.post(
-    "/v1/admin/imports/{kind}", openapi_extra={"requestBody": {"content": {"application/octet-stream": _BINARY}}}
+    "/v1/admin/imports/{kind}",
+    openapi_extra={"requestBody": {"required": True, "content": {"application/octet-stream": _BINARY}}},
 )
 async def import_upload(call: AdminCall, kind: Kind, query: Annotated[ImportQuery, Query()]) -> ImportReport:
     """Import the file that is the body
