@@ -35,7 +35,7 @@ Trainer = Callable[..., Scorer]
 _SWEEPS = (1, 2, 3, 4, 5, 6, 8, 12)
 _GRID_SWEEPS = 8
 _SCORED_USERS = 2000
-_QUERIES = 100
+_QUERIES = 60
 
 
 def _matrix(data: Interactions) -> csr_matrix:

@@ -111,8 +111,10 @@ def _sample(data: Interactions, seed: int) -> Interactions:
     """Small data whole, and a tenth of the users of large data; users and items without pairs are dropped."""
     share = min(max(_WHOLE_UP_TO, len(data) / 10), _MOST_PAIRS) / len(data)
     if share < 1:
-        chosen = np.random.default_rng(seed).permutation(data.n_users) < share * data.n_users
-        data = data.select(np.repeat(chosen, np.diff(data.offsets)))
+        lengths = np.diff(data.offsets)
+        lengths = lengths[lengths > 0]
+        chosen = np.random.default_rng(seed).permutation(len(lengths)) < share * len(lengths)
+        data = data.select(np.repeat(chosen, lengths))
     rows = np.cumsum(np.bincount(data.items, minlength=1) > 0, dtype=np.int32) - np.int32(1)
     return replace(data, offsets=np.unique(data.offsets), items=rows[data.items], n_items=int(rows[-1]) + 1)
 

@@ -143,6 +143,14 @@ def test_data_with_no_tastes_passes_the_gate():
     assert train(generate(15_000, 1000, 300, rated=False, tastes=1).interactions()).report["rejection"] is None
 
 
+def test_the_trial_of_large_data_takes_whole_users_and_only_their_items():
+    data = generate(600_000, 30_000, 200_000, rated=False).interactions()
+    split = hold_out(data, seed=0)
+    assert len(split.training) + len(split.held) == pytest.approx(300_000, rel=0.05)
+    assert split.training.n_users == pytest.approx(15_000, rel=0.05)
+    assert len(np.union1d(split.training.items, split.held.items)) == split.training.n_items < data.n_items
+
+
 def test_ndcg_and_recall_count_only_liked_or_touched_items():
     training = from_histories([history([0, 1], [1, 5]), history([0], 3), history([])], n_items=6)
     held = from_histories([history([2, 3, 4], [4, 2, np.nan]), history([2], 1), history([2], 5)], n_items=6)
