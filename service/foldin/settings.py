@@ -102,6 +102,10 @@ class Settings(BaseSettings):
         return text
 
     @property
+    def sqlite_file(self) -> Path:
+        return self.data_dir.absolute() / "foldin.db"
+
+    @property
     def cache_dir(self) -> Path:
         return self.data_dir / "cache"
 

@@ -49,9 +49,17 @@ def test_help_imports_nothing_heavy():
 )
 def test_a_mistake_gets_one_clear_line(sqlite_site, arguments, settings, cause):
     done = sqlite_site.run(*arguments, **settings)
-    assert (done.returncode, len(done.stderr.splitlines())) == (1, 1), done.stderr
+    assert (done.returncode, len(re.sub("Created a new database.*\n", "", done.stderr).splitlines())) == (1, 1), (
+        done.stderr
+    )
     assert cause in done.stderr
     assert "hunter2" not in done.stderr
+
+
+def test_an_export_from_the_wrong_folder_replaces_nothing(sqlite_site):
+    earlier = sqlite_site.write("ratings.csv", "last night's export")
+    assert "no database" in sqlite_site.run("export", "ratings", earlier).stderr
+    assert earlier.read_text() == "last night's export"
 
 
 def test_a_busy_port_is_named(sqlite_site):

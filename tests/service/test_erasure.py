@@ -1,6 +1,13 @@
+import json
+import time
+
 import numpy as np
 
+from foldin.engine.startup import open_database
+from foldin.settings import Settings
 from foldin.store.ids import digest
+from foldin.store.ratings import Rating, post_ratings
+from foldin.store.removal import delete_item, merge_users
 from tests.support.site import eventually
 from tests.support.tastes import plant
 
@@ -47,6 +54,26 @@ def test_an_erased_user_is_gone_everywhere_and_stays_gone(site):
     server.rate(NAME, {"b1": 4})  # they may start again
     assert server.ratings(NAME) == {"b1": 4}
     assert server.top(NAME)[0].startswith("b")
+
+
+def test_a_tokens_write_that_is_under_way_does_not_bring_its_user_back(server, user):
+    def body():
+        time.sleep(0.2)  # the server has accepted the token by now
+        server.delete(f"/v1/users/{user}")
+        yield json.dumps({"user_id": user, "item_id": "a1", "rating": 5}).encode()
+
+    assert server.as_user(user).http.post("/v1/ratings", content=body()).status_code == 401
+    assert server.get("/v1/admin/users", q=user)["items"] == []
+
+
+def test_a_merge_does_not_revive_feedback_on_an_item_that_awaits_its_purge(site):
+    database = open_database(Settings(data_dir=site.data_dir, database_url=site.database_url))
+    with database.write() as tx:
+        post_ratings(tx, [Rating("guest", "deleted", 5, None), Rating("guest", "kept", 5, None)])
+        delete_item(tx, "deleted", feedback_rows=1)
+    with database.write() as tx:
+        assert merge_users(tx, "account", "guest") == 1
+    database.close()
 
 
 def test_a_guest_joins_an_account(server, user):

@@ -1,3 +1,6 @@
+import time
+from datetime import datetime
+
 from tests.support.tastes import planted_ratings
 
 
@@ -12,6 +15,37 @@ def test_an_event_sent_again_adds_nothing(server, user):
     assert events(server, user) == {"items": [event], "total": 1}
     server.post("/v1/events", [event | {"value": None}, event | {"timestamp": None}, event | {"timestamp": None}])
     assert events(server, user)["total"] == 4
+
+
+def test_events_from_a_fast_clock_are_neither_merged_nor_doubled(server, user):
+    times = [int(time.time()) + 3600 + 60 * number for number in range(5)]
+    for _ in range(2):
+        server.post(
+            "/v1/events", [{"user_id": user, "item_id": "a1", "type": "cart", "timestamp": at} for at in times[:3]]
+        )
+    assert events(server, user)["total"] == 3
+    server.upload("events", "user,item,type,time\n" + "".join(f"{user},a1,cart,{at}\n" for at in times))
+    found = [datetime.fromisoformat(event["timestamp"]).timestamp() for event in events(server, user)["items"]]
+    assert (len(found), max(found) <= time.time()) == (5, True)
+
+
+def test_a_pair_with_very_many_events_adds_up_like_any_other(server, user):
+    def rows(kind, times):
+        return [{"item_id": "a1", "type": kind, "value": 2, "timestamp": at} for at in times]
+
+    sent = [{"item_id": "b1", "type": "view", "timestamp": 1}]
+    server.post("/v1/events", sent[0] | {"user_id": user})
+    for batch in (
+        rows("view", range(1, 900)),
+        rows("view", range(800, 3000)),
+        rows("cart", [5]) + rows("view", [3001]),
+    ):
+        server.post("/v1/events", [event | {"user_id": user} for event in batch])
+        sent += batch
+        assert server.recommendations(user) == server.post("/v1/recommendations", {"events": sent})["items"]
+    server.delete(f"/v1/users/{user}/events/a1")
+    server.post("/v1/events", sent[-1] | {"user_id": user})
+    assert server.recommendations(user) == server.post("/v1/recommendations", {"events": [sent[0], sent[-1]]})["items"]
 
 
 def test_a_bad_event_is_refused_with_its_remedy(server, user):

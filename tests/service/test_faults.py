@@ -119,8 +119,9 @@ def test_more_writes_than_the_database_takes_are_refused_not_hoarded(site):
 def test_reads_go_on_while_postgres_restarts_and_writes_recover(tmp_path, own_postgres):
     with Site(tmp_path, own_postgres.new_database()) as site:
         server = plant(site.serve())
-        before = answers(server)
+        before, browser = answers(server), server.as_user("u")
         own_postgres.stop()
+        assert browser.http.post("/v1/ratings", json=ROW).json()["detail"] == "The database is unavailable. Try again."
         refused = server.http.post("/v1/ratings", json=ROW)
         assert (refused.status_code, refused.json()["code"]) == (503, "database_unavailable")
         assert answers(server) == before
@@ -168,6 +169,26 @@ def test_a_full_disk_refuses_writes_and_loses_nothing(small_disk, site):
     server.post("/v1/ratings", ROW)
     server.kill()
     assert site.serve().stats()["ratings"] == 1441 + 3000 * statuses.count(200)
+
+
+def test_a_fault_after_the_commit_neither_fails_nor_repeats_a_write(sqlite_site):
+    server = sqlite_site.serve()
+    lock = sqlite_site.data_dir / "cache" / "model.lock"
+    lock.unlink(missing_ok=True)
+    lock.mkdir()  # loading afresh now fails, and new weights call for it
+    sqlite_site.json("keys", "list", event_weights="view=2")
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda _: server.post("/v1/events", {"user_id": "u", "item_id": "i", "type": "view"}), range(8)))
+    lock.rmdir()
+    eventually(lambda: server.stats()["events"])
+    assert server.stats()["events"] == 8
+
+
+def test_a_file_that_is_no_database_is_named(sqlite_site):
+    sqlite_site.data_dir.mkdir()
+    (sqlite_site.data_dir / "foldin.db").write_text("not a database " * 100)
+    done = sqlite_site.run("serve", "--port", 0)
+    assert (done.returncode, "foldin.db" in done.stderr, "Traceback" in done.stderr) == (1, True, False)
 
 
 def test_a_database_from_a_newer_release_is_refused(site):

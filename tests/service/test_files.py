@@ -68,10 +68,13 @@ def test_a_server_keeps_answering_during_an_import_which_a_second_run_completes(
         importer.kill()
     ((stored,),) = site.sql("SELECT count(*) FROM ratings WHERE bulk")
     assert 0 < stored < rows
+    site.sql(f"UPDATE state SET importing_until = {2**62}")  # as if it were still running
+    server.upload("ratings", "user,item,rating\nlive,own,4\nu0,own,4\n")
+    assert server.get("/v1/items/own")["rating_count"] == 2
     report = site.json("import", "ratings", file)
     assert (report["accepted"], report["changed"]) == (rows, rows - stored)
     stats = server.stats(after=report["seq"])
-    assert (stats["ratings"], stats["users"], stats["items"]) == (rows + 1, 5001, 998)
+    assert (stats["ratings"], stats["users"], stats["items"]) == (rows + 2, 5001, 998)
     assert set(server.top("u7", n=1000)).isdisjoint(server.ratings("u7"))
 
 

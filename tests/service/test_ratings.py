@@ -39,6 +39,11 @@ def test_the_spellings_of_a_time_agree(server, user, timestamp):
     assert server.get(f"/v1/users/{user}/ratings")["items"][0]["timestamp"] == "2020-09-13T12:26:40Z"
 
 
+def test_eight_digits_are_a_date(server, user):
+    server.rate(user, {"a1": 4}, timestamp="20240501")
+    assert server.get(f"/v1/users/{user}/ratings")["items"][0]["timestamp"] == "2024-05-01T00:00:00Z"
+
+
 def test_the_latest_time_wins_and_then_the_later_write(server, user):
     for rating, timestamp, expected in [(1, 200, 1), (2, 100, 1), (3, 200, 3), (4, None, 4), (5, 300, 4)]:
         server.rate(user, {"a1": rating}, timestamp=timestamp)

@@ -33,7 +33,7 @@ def _create_state() -> None:
     counters = [
         *("seq", "ratings_seq", "events_seq", "items_seq", "bulk_seq", "tombstones_seq", "keys_seq", "weights_seq"),
         *("model_seq", "changed_rows", "posted_rows", "trained_rows", "trained_at", "importing_until", "clock"),
-        *("last_user_key", "last_item_key", "active_version"),
+        *("last_user_key", "last_item_key", "active_version", "import_seq", "erasure_seq"),
     ]
     state = op.create_table(
         "state",
@@ -70,8 +70,8 @@ def _create_feedback() -> None:
     )
     op.create_table(
         "events",
-        *_key(user_key=sa.Integer, item_key=sa.Integer, type_key=sa.Integer, at=sa.BigInteger, value=sa.Double),
-        *_required(seq=sa.BigInteger, bulk=sa.Boolean),
+        *_key(user_key=sa.Integer, item_key=sa.Integer, type_key=sa.Integer, given_at=sa.BigInteger, value=sa.Double),
+        *_required(at=sa.BigInteger, seq=sa.BigInteger, bulk=sa.Boolean),
         sqlite_with_rowid=False,
     )
     op.create_index("events_by_seq", "events", ["bulk", "seq"])

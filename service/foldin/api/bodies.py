@@ -56,7 +56,7 @@ class ItemUpdate(BaseModel):
 
     item_id: Id
     title: Title | None = None
-    categories: Annotated[list[Category], Field(max_length=MAX_CATEGORIES)] | None = None
+    categories: Annotated[list[Category], Field(max_length=MAX_CATEGORIES, fail_fast=True)] | None = None
     metadata: Metadata | None = Field(None, description="Any JSON object. Public keys can read it.")
     hidden: bool | None = Field(None, description="A hidden item is in no list, but still counts as history.")
 

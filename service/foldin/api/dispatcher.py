@@ -81,7 +81,7 @@ class Dispatcher:
         if not (request_id and _REQUEST_ID.fullmatch(request_id)):
             request_id = self._id_format % next(self._numbers)
         routes, segments = self._tree.find(scope["raw_path"])
-        route = routes.get(method)
+        route, call = routes.get(method), None
         try:
             if route is None:
                 if routes:
@@ -98,7 +98,7 @@ class Dispatcher:
         except ClientDisconnect:
             return None
         except Exception as error:
-            status, extra, answer = _refusal(error, request_id.decode())
+            status, extra, answer = _refusal(error, request_id.decode(), trusted=bool(call and not call.from_browser))
         if isinstance(answer, Response):
             status = answer.status_code
             answer.raw_headers.append((b"x-request-id", request_id))
@@ -133,10 +133,12 @@ class Dispatcher:
         return caller
 
 
-def _refusal(error: Exception, request_id: str) -> tuple[int, list[tuple[bytes, bytes]], bytes]:
+def _refusal(error: Exception, request_id: str, *, trusted: bool) -> tuple[int, list[tuple[bytes, bytes]], bytes]:
     if not isinstance(error, FoldinError):
         log.error("a request failed", request_id=request_id, exc_info=error)
         error = FoldinError("internal_error", f"This is a fault in foldin. Its log has the cause, under {request_id}.")
+    elif error.code == "database_unavailable" and not trusted:  # the cause names the database's address
+        error = FoldinError(error.code, "The database is unavailable. Try again.", headers=error.headers)
     headers = {"content-type": problems.MEDIA_TYPE, **error.headers}
     encoded = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
     return STATUS[error.code], encoded, orjson.dumps(problems.problem(error, request_id))

@@ -21,6 +21,8 @@ from foldin.engine.list_options import Options
 from foldin.errors import FoldinError
 
 _BROWSER_BODY_BYTES = 2**20
+_BYTES_PER_ROW = 8192
+"""Against a rate limit, a large body counts as further rows before it is even parsed."""
 _CACHED_QUERY_BYTES = 256
 
 
@@ -102,6 +104,7 @@ class _BodyReader:
         if call.from_browser and limit > _BROWSER_BODY_BYTES:
             limit, setting = _BROWSER_BODY_BYTES, "the limit for tokens and public keys"
         body = b"".join([part async for part in call.stream(limit, setting)]).removeprefix(b"\xef\xbb\xbf").strip()
+        call.charge(len(body) // _BYTES_PER_ROW)
         if self._optional and body in (b"", b"null"):
             return None
         try:

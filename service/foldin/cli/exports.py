@@ -80,7 +80,7 @@ def _write(file: Path, as_json: bool, produce: "Callable[[Exporter, Format], Ite
     file_format, sizes = format_of(file), []
     if not file.absolute().parent.is_dir():
         raise click.ClickException(f"There is no folder {file.parent}.")
-    settings, database = terminal.start()
+    settings, database = terminal.start(needs_data=file.exists())  # or an empty export would replace a real one
     partial = file.with_name(f".{file.name}.partial")
     try:
         with terminal.progress_bar(f"Writing {file.name}", counting=True) as show, partial.open("wb") as output:

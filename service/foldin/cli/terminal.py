@@ -19,14 +19,20 @@ Model = TypeVar("Model", bound="BaseModel")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 
-def start(*, serving: bool = False) -> "tuple[Settings, Database]":
+def start(*, serving: bool = False, needs_data: bool = False) -> "tuple[Settings, Database]":
+    """Run in the wrong folder, a command would work on a new database. So it says so, or with ``needs_data`` stops."""
     from foldin.engine.startup import open_database
     from foldin.logs import configure_logs
     from foldin.settings import load_settings
 
     settings = load_settings()
     configure_logs(settings)
+    is_new = not settings.database_url and not settings.sqlite_file.exists()
+    if is_new and needs_data:
+        raise FoldinError("not_found", f"There is no database in {settings.data_dir.absolute()}. Set FOLDIN_DATA_DIR.")
     database = open_database(settings, serving=serving)
+    if is_new and not serving:
+        click.echo(f"Created a new database in {settings.data_dir.absolute()}", err=True)
     click.get_current_context().call_on_close(database.close)
     return settings, database
 

@@ -14,12 +14,15 @@ from filelock import FileLock
 from foldin.engine.live import Live
 from foldin.errors import FoldinError
 from foldin.settings import Settings
-from foldin.store import keys
+from foldin.store import keys, removal
 from foldin.store.ids import digest
+from foldin.store.transaction import Transaction
 
 Role = Literal["public", "user", "server", "admin"]
 RANK: dict[Role, int] = {"public": 0, "user": 1, "server": 2, "admin": 3}
 """Each role may do what the lower ones may."""
+
+_ERASED = "The token's user was erased. Ask your server for a new token."
 
 
 class Caller(NamedTuple):
@@ -27,6 +30,13 @@ class Caller(NamedTuple):
     key_digest: bytes
     """Of the key, or of the key that made the token."""
     user_id: str | None = None
+    checked_seq: int = 0
+    """A token's user is known not to have been erased up to here."""
+
+    def check_not_erased(self, tx: Transaction) -> None:
+        """For a token's write, which may have waited behind the erasure of its user."""
+        if self.user_id and removal.was_erased(tx, self.user_id, self.checked_seq):
+            raise unauthorized(_ERASED)
 
 
 def unauthorized(detail: str) -> FoldinError:
@@ -95,8 +105,8 @@ class Access:
         if claims["exp"] <= time.time():
             raise unauthorized("The token has expired. Ask your server for a new one.")
         if live.erased_at.get(digest(claims["sub"]), 0) > claims["seq"]:
-            raise unauthorized("The token's user was erased. Ask your server for a new token.")
-        return Caller("user", maker, claims["sub"])
+            raise unauthorized(_ERASED)
+        return Caller("user", maker, claims["sub"], max(claims["seq"], live.state.seq))
 
 
 def _signing_secret(database_secret: str, key_digest: bytes) -> bytes:

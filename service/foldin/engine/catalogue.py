@@ -6,9 +6,12 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from foldin.store.items import ItemRow
 from foldin_core.arrays import Mask, Rows
+
+_UNRANKED_TIES = 2000
 
 
 class CategoryFilter(NamedTuple):
@@ -37,6 +40,7 @@ class Catalogue:
         self.exists: Mask = np.zeros(1, np.bool_)
         self.recorded: Mask = np.zeros(1, np.bool_)
         self.hidden: Mask = np.zeros(1, np.bool_)
+        self._ranks: Rows = np.zeros(1, np.int32)
         self._records: dict[int, ItemRow] = {}
         self._titles: dict[int, str] = {}
         self._members: defaultdict[str, set[int]] = defaultdict(set)
@@ -72,6 +76,27 @@ class Catalogue:
         self._drop_record(key)
         self.ids[key] = ""
         self.exists[key] = self.recorded[key] = False
+
+    def rank_ids(self) -> None:
+        self._ranks = np.argsort(sorted(range(len(self)), key=self.ids.__getitem__)).astype(np.int32)
+
+    def top(self, scores: NDArray[Any], allowed: Mask, n: int) -> Rows:
+        """The allowed keys with the highest scores; ties go by id."""
+        keys = np.flatnonzero(allowed)
+        if len(keys) > n:
+            values = scores[keys]
+            bar = np.sort(values)[-n]  # partitioning is slow when most values are equal
+            keys = np.concatenate([keys[values > bar], self._first_by_id(keys[values == bar], n)])
+        ordered = np.array(sorted(keys.tolist(), key=self.ids.__getitem__), np.int32)
+        return ordered[np.argsort(-scores[ordered], kind="stable")[:n]]
+
+    def _first_by_id(self, keys: NDArray[np.intp], n: int) -> NDArray[np.intp]:
+        """Some of the ascending ``keys``, among them the ``n`` with the lowest ids."""
+        if len(keys) - keys.searchsorted(len(self._ranks)) > _UNRANKED_TIES:
+            self.rank_ids()
+        ranks = self._ranks
+        ranked, newer = np.split(keys, [keys.searchsorted(len(ranks))])
+        return np.concatenate([ranked[np.argpartition(ranks[ranked], n)[:n]] if len(ranked) > n else ranked, newer])
 
     def details(self, key: int) -> dict[str, Any]:
         row = self._records.get(key)

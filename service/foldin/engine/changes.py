@@ -16,7 +16,11 @@ from foldin_core.arrays import Doubles
 PairChange = tuple[int, tuple[Any, ...]]
 """A user key, and a tuple of the fields of `pairs.PAIR`."""
 
+BusyPairs = dict[int, list[changes.EventGroup]]
+"""The groups of some pairs with many events, so that a further event does not mean reading all the others again."""
+
 _SLICE = 500
+_BUSY_EVENTS, _BUSY_PAIRS = 500, 200
 _LARGEST_BACKLOG = 250_000
 
 
@@ -31,6 +35,7 @@ class Changes:
     ratings: list[PairChange] = field(default_factory=list)
     events: list[PairChange] = field(default_factory=list)
     keys: list["keys.Key"] | None = None
+    busy_pairs: BusyPairs = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.items) + len(self.tombstones) + len(self.ratings) + len(self.events)
@@ -53,9 +58,9 @@ def can_follow(since: State, now: State) -> bool:
     return same_history and now.weights_seq <= since.seq and now.posted_rows - since.posted_rows <= _LARGEST_BACKLOG
 
 
-def read_changes(tx: Transaction, after: int, weights: Doubles, *, feedback_after: int = 0) -> Changes:
+def read_changes(tx: Transaction, after: int, weights: Doubles, busy: BusyPairs, *, feedback_after: int = 0) -> Changes:
     """``feedback_after`` skips the ratings and events that a snapshot already holds."""
-    found = Changes(tx.state)
+    found = Changes(tx.state, busy_pairs=busy)
     if tx.state.seq <= after:
         return found
     found.items = changes.changed_items(tx, after)
@@ -63,7 +68,7 @@ def read_changes(tx: Transaction, after: int, weights: Doubles, *, feedback_afte
     if tx.state.keys_seq > after:
         found.keys = keys.list_keys(tx)
     ratings = changes.posted_ratings(tx, max(after, feedback_after))
-    events = changes.posted_events(tx, max(after, feedback_after))
+    events, found.busy_pairs = _read_events(tx, max(after, feedback_after), busy)
     if ratings:
         users, rated = pairs.from_ratings(np.array([row[:-1] for row in ratings], changes.RATING_ROW))
         found.ratings = list(zip(users.tolist(), rated.tolist(), strict=True))
@@ -73,3 +78,25 @@ def read_changes(tx: Transaction, after: int, weights: Doubles, *, feedback_afte
     user_ids = {row[0]: row[-1] for row in ratings} | {row[0]: row[-1] for row in events}
     found.users = {ids.digest(user_id): key for key, user_id in user_ids.items()}
     return found
+
+
+def _read_events(tx: Transaction, after: int, busy: BusyPairs) -> tuple[list[changes.EventGroup], BusyPairs]:
+    """The groups of the changed pairs, in order, and the busy pairs as they are now."""
+    if max(tx.state.bulk_seq, tx.state.erasure_seq) > after:
+        busy = {}
+    if tx.state.events_seq <= after:
+        return [], busy
+    if busy and changes.any_events_deleted(tx, after):
+        busy = {}
+    by_pair: BusyPairs = {}
+    for group in changes.posted_events(tx, after, list(busy)):
+        by_pair.setdefault(group[0] << 32 | group[1], []).append(group)
+    for user, item, kind, count, total, at, user_id in changes.added_events(tx, after, list(busy)) if busy else ():
+        groups = {group[2]: group for group in by_pair.get(user << 32 | item) or busy[user << 32 | item]}
+        old_count, old_total, old_at = groups[kind][3:6] if kind in groups else (0, 0.0, at)
+        groups[kind] = (user, item, kind, old_count + count, old_total + total, max(old_at, at), user_id)
+        by_pair[user << 32 | item] = sorted(groups.values())
+    busy = busy | {
+        pair: groups for pair, groups in by_pair.items() if any(group[3] >= _BUSY_EVENTS for group in groups)
+    }
+    return [group for groups in by_pair.values() for group in groups], dict(list(busy.items())[-_BUSY_PAIRS:])

@@ -65,7 +65,7 @@ class Crowd:
     async def view(self, feedback: Feedback, state: State) -> CrowdView:
         while True:
             view = self._view
-            if view and view.state.tombstones_seq >= state.tombstones_seq:
+            if view and view.state.erasure_seq >= state.erasure_seq:
                 has_imports = view.snapshot_seq >= min(state.bulk_seq, feedback.snapshot.seq)
                 if has_imports and view.state.changed_rows >= state.changed_rows:
                     return view
@@ -80,7 +80,7 @@ class Crowd:
         return self._building
 
     def forget_erased(self, state: State) -> None:
-        if self._view and self._view.state.tombstones_seq < state.tombstones_seq:
+        if self._view and self._view.state.erasure_seq < state.erasure_seq:
             self._view = None
 
     async def _build(self, feedback: Feedback, state: State) -> CrowdView:

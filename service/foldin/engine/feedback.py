@@ -152,6 +152,7 @@ class Feedback:
         self._subtract(items, pair_rules.tally(numbered, len(pairs)))
         self._count_pairs(user, -self._pair_count(user))
         self._erased.add(user)
+        self.recent_rows += len(pairs) + 1
         self._recent.pop(user, None)
 
     def _delete_item(self, item: int) -> None:

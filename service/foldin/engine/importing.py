@@ -65,11 +65,13 @@ def import_file(settings: Settings, kind: Kind, path: Path, name: str, options: 
                 if scale_is_open and checked.scale and checked.report.accepted:
                     with database.write() as tx:
                         configuration.set_scale(tx, checked.scale, fixed=False)
-                loader.store_feedback(checked, np.array([types[name].key for name in checked.event_types], np.int32))
+                type_keys = np.array([types[name].key for name in checked.event_types], np.int32)
+                loader.store_feedback(checked, type_keys, read_options.now)
         result = {"kind": kind, **asdict(checked.report), "changed": loader.changed, "seq": loader.seq}
     if loader.held_back:
         result["notes"].append(
-            f"{loader.held_back:,} accepted rows were not stored: their user was erased or their item deleted since."
+            f"{loader.held_back:,} accepted rows were not stored: their user was erased or merged, or their item "
+            "deleted. Only a request, or a row with a later time, stores them again."
         )
     database.close()
     return result | {"rating_scale": str(checked.scale) if checked.scale and checked.report.accepted else None}
@@ -113,6 +115,8 @@ class _Loader:
         finally:
             with suppress(FoldinError), self._database.write() as tx:  # after an outage the lease just runs out
                 tx.update_state(importing_until=0)
+                if tx.state.bulk_seq > tx.state.import_seq:
+                    tx.announce("import")
                 self.seq = tx.state.seq
 
     def store_items(self, checked: ingest.CheckedFile) -> None:
@@ -126,20 +130,22 @@ class _Loader:
                 self.held_back += len(gone)
                 self.changed += items.put_items(tx, [row for row in chunk if row["item_id"] not in gone])
 
-    def store_feedback(self, checked: ingest.CheckedFile, type_keys: Rows) -> None:
+    def store_feedback(self, checked: ingest.CheckedFile, type_keys: Rows, arrival: int) -> None:
         users, item_names = _Names("users", checked.user_ids), _Names("items", checked.item_ids)
         for batch in checked.batches(500_000):
+            future = batch.times > arrival  # events only; each gets a time of its own, as in a request
+            times = np.where(future, arrival - np.cumsum(future), batch.times)
             for tx, span, tombstones in self._chunks(len(batch.users)):
                 for stone in tombstones:
                     users.note(stone)
                     item_names.note(stone)
                 removed_at = np.maximum(users.removed_at[batch.users[span]], item_names.removed_at[batch.items[span]])
-                rows = span.start + np.flatnonzero(batch.times[span] > removed_at)
+                rows = span.start + np.flatnonzero(times[span] > removed_at)
                 self.held_back += len(removed_at) - len(rows)
                 columns = {
                     "user_key": users.keys(tx, batch.users[rows]),
                     "item_key": item_names.keys(tx, batch.items[rows]),
-                    "at": batch.times[rows],
+                    "at": times[rows],
                 }
                 # In the order of the primary key, rows land on the same few pages.
                 order = np.lexsort((columns["item_key"], columns["user_key"]))
@@ -147,7 +153,11 @@ class _Loader:
                 if batch.types is None:
                     changed = ratings.import_ratings(tx, columns | {"rating": batch.values[rows]})
                 else:
-                    extra = {"type_key": type_keys[batch.types[rows]], "value": batch.values[rows]}
+                    extra = {
+                        "type_key": type_keys[batch.types[rows]],
+                        "value": batch.values[rows],
+                        "given_at": batch.times[rows],
+                    }
                     changed = events.import_events(tx, columns | extra)
                 if changed:
                     tx.announce("bulk", changed)

@@ -7,7 +7,6 @@ import numpy as np
 
 from foldin.engine.catalogue import CategoryFilter
 from foldin.engine.list_options import Page
-from foldin.engine.lists import top_keys
 from foldin.engine.live import Live
 from foldin.engine.pairs import RATING_SUM, RATINGS, USERS
 from foldin.errors import FoldinError
@@ -40,7 +39,7 @@ async def find_items(live: Live, text: str, chosen: CategoryFilter, page: Page, 
             matching = np.zeros_like(allowed)
             matching[keys] = allowed[keys]
             scores[keys[exact]] += scores.max() + 1
-        found = top_keys(scores, matching, page.offset + page.n, catalogue.ids)
+        found = catalogue.top(scores, matching, page.offset + page.n)
         return found[page.offset :].tolist(), int(matching.sum())
 
     keys, total = await asyncio.to_thread(compute)

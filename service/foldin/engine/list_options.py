@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, FailFast, Field, model_validator
 
 from foldin.engine.catalogue import CategoryFilter
 from foldin.fields import Category, Id, Repeatable
@@ -23,9 +23,13 @@ class Page(Options):
 
 
 class CategoryOptions(Options):
-    category: Annotated[tuple[Category, ...], Repeatable] = Field((), max_length=100, description="Only these.")
+    category: Annotated[tuple[Category, ...], FailFast(), Repeatable] = Field(
+        (), max_length=100, description="Only these."
+    )
     category_match: Literal["any", "all"] = Field("any", description="Whether an item needs one or all of them.")
-    exclude_category: Annotated[tuple[Category, ...], Repeatable] = Field((), max_length=100, description="Not these.")
+    exclude_category: Annotated[tuple[Category, ...], FailFast(), Repeatable] = Field(
+        (), max_length=100, description="Not these."
+    )
 
     @cached_property
     def categories(self) -> CategoryFilter:
@@ -34,7 +38,9 @@ class CategoryOptions(Options):
 
 class SimilarOptions(CategoryOptions, Page):
     offset: int = Field(0, ge=0, le=100_000, description="How many to skip first.")
-    exclude: Annotated[tuple[Id, ...], Repeatable] = Field((), max_length=10_000, description="Items to leave out.")
+    exclude: Annotated[tuple[Id, ...], FailFast(), Repeatable] = Field(
+        (), max_length=10_000, description="Items to leave out."
+    )
     diversity: float = Field(0, ge=0, le=1, description="Trades score for variety.")
     details: bool = Field(False, description="Add each item's title, categories and metadata.")
 
@@ -59,7 +65,7 @@ class PredictionOptions(StrategyOptions):
 
 
 class ListOptions(StrategyOptions, SimilarOptions):
-    include_seen: Annotated[tuple[str, ...], Repeatable] = Field(
+    include_seen: Annotated[tuple[str, ...], FailFast(), Repeatable] = Field(
         (), max_length=100, description="Kinds of feedback that do not keep an item out: rating, an event type or all."
     )
     explain: bool = Field(False, description="Add the history items that raised each score most.")

@@ -1,7 +1,6 @@
 """Top-N lists, by every strategy."""
 
 import asyncio
-import heapq
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -41,20 +40,6 @@ class Picks(NamedTuple):
         return Picks._make(column[places] for column in self)
 
 
-def top_keys(scores: NDArray[Any], allowed: Mask, n: int, ids: Sequence[str]) -> Rows:
-    """The allowed keys with the highest scores; ties go by id."""
-    keys = np.flatnonzero(allowed)
-    if len(keys) <= n:
-        chosen = keys.tolist()
-    else:
-        values = scores[keys]
-        bar = np.partition(values, -n)[-n]
-        chosen = keys[values > bar].tolist()
-        chosen += heapq.nsmallest(n - len(chosen), keys[values == bar].tolist(), key=ids.__getitem__)
-    ordered = np.array(sorted(chosen, key=ids.__getitem__), np.int32)
-    return ordered[np.argsort(-scores[ordered], kind="stable")]
-
-
 class Selection:
     """The items that one list may show, fixed at the start so that the scan can leave the event loop."""
 
@@ -80,7 +65,7 @@ class Selection:
     def popular(self, n: int, *taken: Rows) -> tuple[Rows, Floats]:
         """The items with the most users, and those numbers."""
         users = self.live.feedback.tallies[:, USERS]
-        keys = top_keys(users, self.remaining(*taken), n, self.live.catalogue.ids)
+        keys = self.live.catalogue.top(users, self.remaining(*taken), n)
         return keys, users[keys].astype(np.float32)
 
     async def run(self, work: Callable[[], T]) -> T:
@@ -137,7 +122,7 @@ class _Request:
         history, settings = to_history(self.taste.pairs), neighbour_settings(self.options)
         order_by, ratings = matrix.score_all(history, settings, user=self.taste.user)
         allowed = self.selection.remaining()[: len(order_by)]
-        keys = top_keys(order_by, allowed & ~np.isnan(order_by[: len(allowed)]), self._pool, self.live.catalogue.ids)
+        keys = self.live.catalogue.top(order_by, allowed & ~np.isnan(order_by[: len(allowed)]), self._pool)
         clipped = ratings[keys].clip(matrix.low, matrix.high)
         return self._diversified(Picks(keys, order_by[keys], clipped, np.ones(len(keys), np.bool_)))
 

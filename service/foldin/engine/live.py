@@ -9,7 +9,7 @@ from foldin.engine.changes import Changes, read_changes
 from foldin.engine.crowd import Crowd
 from foldin.engine.feedback import Feedback
 from foldin.engine.new_items import NewItems
-from foldin.engine.pairs import USERS, weights_by_key
+from foldin.engine.pairs import BLANK, USERS, weights_by_key
 from foldin.engine.served import Served, load_active
 from foldin.engine.snapshot import Snapshots
 from foldin.engine.tastes import Taste, TasteCache, fold_in
@@ -51,9 +51,11 @@ class Live:
                 if tx.state.weights_seq <= self.feedback.snapshot.seq:  # or they changed just now
                     self.event_types = configuration.event_types(tx)
                     self.weights = weights_by_key(self.event_types)
-                    changes = read_changes(tx, 0, self.weights, feedback_after=self.feedback.snapshot.seq)
+                    changes = read_changes(tx, 0, self.weights, {}, feedback_after=self.feedback.snapshot.seq)
                     break
         self.apply(changes)
+        self.catalogue.rank_ids()
+        self.busy_pairs = changes.busy_pairs
         self.state = changes.state
         """The state that memory has reached. Imported feedback and models may still be on their way."""
         self.set_model(served)
@@ -75,12 +77,13 @@ class Live:
             self.catalogue.put(row)
         if self.feedback.apply(changes) or changes.items or changes.tombstones:
             self._key_masks, self._row_masks = {}, {}
-        for user, pair in (*changes.ratings, *changes.events):
+        erased = [(stone.key, BLANK) for stone in changes.tombstones if stone.kind == "users"]
+        for user, pair in (*changes.ratings, *changes.events, *erased):
             self._tastes.drop(user)
             if self.new_items:
                 self.changed_users.add(user)
                 self.changed_items.add(pair[0])
-        if changes.tombstones:
+        if len(erased) < len(changes.tombstones):  # a deleted item may be in anyone's history
             self._start_afresh()
         if changes.keys is not None:
             self.keys = {key.digest: key for key in changes.keys}

@@ -4,7 +4,7 @@ import threading
 import time
 
 from foldin import clock
-from foldin.engine.pairs import USERS
+from foldin.engine.pairs import EVENTS, RATINGS, USERS
 from foldin.engine.training_jobs import prune_models, run_job
 from foldin.engine.writer import Writer
 from foldin.errors import FoldinError
@@ -70,9 +70,9 @@ class Scheduler(threading.Thread):
         interval, changed = self._settings.retrain_interval, state.changed_rows - state.trained_rows
         if not interval or changed <= 0 or state.pinned or state.importing_until > now:
             return False
-        pairs = self._writer.live.feedback.totals[USERS]
+        totals = self._writer.live.feedback.totals
         overdue = clock.now() - state.trained_at >= interval * clock.SECOND
-        return pairs > 0 and (overdue or changed >= pairs / 10)
+        return totals[USERS] > 0 and (overdue or changed >= (totals[RATINGS] + totals[EVENTS]) / 10)
 
     def _wants(self, state: State, now: int) -> bool:
         """Once training is due, let a burst of writes end first, but not for long."""

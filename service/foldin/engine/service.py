@@ -4,6 +4,7 @@ import asyncio
 import gc
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -33,6 +34,8 @@ class Service:
         self.access = Access(settings)
         self.ready = asyncio.Event()
         self.stopping = False
+        # Of their own, so that a database that hangs cannot take the threads that answer from memory.
+        self._readers = ThreadPoolExecutor(8, "reader")
         self.import_turn = asyncio.Lock()
         """Uploads are read one at a time, which bounds their memory."""
 
@@ -67,7 +70,7 @@ class Service:
             with self.database.read() as tx:
                 return action(tx)
 
-        return await asyncio.to_thread(in_thread)
+        return await asyncio.get_running_loop().run_in_executor(self._readers, in_thread)
 
     async def wait_for(self, seq: int, timeout: float = _AFTER_SECONDS) -> None:
         """Return once memory shows every change up to ``seq``."""
@@ -76,19 +79,12 @@ class Service:
         if self.live.state.seq < seq:
             detail = f"after: there is no change {seq}; the latest is {self.live.state.seq}. Pass a write's seq."
             raise FoldinError("invalid_request", detail)
-        if not self._upkeep.is_behind(seq):
-            return
-        self.writer.behind.set()
         deadline = time.monotonic() + timeout
-        self._upkeep.waiting_requests += 1
-        try:
-            while self._upkeep.is_behind(seq):
-                if time.monotonic() > deadline or self.stopping:
-                    detail = f"Change {seq} is stored, but this server is still loading it. Try again."
-                    raise FoldinError("not_caught_up", detail, headers={"Retry-After": "1"})
-                await asyncio.sleep(0.005)
-        finally:
-            self._upkeep.waiting_requests -= 1
+        while self._upkeep.is_behind(seq):
+            if time.monotonic() > deadline or self.stopping:
+                detail = f"Change {seq} is stored, but this server is still loading it. Try again."
+                raise FoldinError("not_caught_up", detail, headers={"Retry-After": "1"})
+            await asyncio.sleep(0.005)
 
     async def settle(self) -> None:
         """Return once memory shows all that is stored now, imports and models included."""

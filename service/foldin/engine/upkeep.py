@@ -18,30 +18,24 @@ from foldin.logs import log
 from foldin.settings import Settings
 from foldin.store import removal
 from foldin.store.database import CHUNK_SECONDS, Database, let_others_write
-from foldin.store.tables import State
 
 _TICK_SECONDS = 0.5
 _RECENT_ROWS = 100_000
 """Recent pairs cost ten times the memory of a snapshot's, so past this number or a hundredth of all they join one."""
 _ROWS_FOR_A_THREAD, _PAIRS_FOR_A_THREAD = 20_000, 500_000
 _REST_DURING_IMPORT = 30.0
-
-
-def _is_importing(state: State) -> bool:
-    return state.importing_until > clock.now()
+_REST_PER_SNAPSHOT = 8
 
 
 class Upkeep:
     def __init__(self, database: Database, settings: Settings, writer: Writer) -> None:
         self._database, self._settings, self._writer = database, settings, writer
         self._snapshots = Snapshots(database, settings)
-        self._snapshot_rested_at = 0.0
-        self._import_seen_at: float | None = None
+        self._snapshot_rested_at = self._import_seen_at = time.monotonic()
         self._refreshed_items: object = writer.live.new_items
         self._tidied_seq = 0
         self._wakes: list[asyncio.Event] = []
         self._stopping = False
-        self.waiting_requests = 0
 
     async def run(self) -> None:
         chores = (self._load_model, self._renew_snapshot, self._fold_new_items, self._tidy, self._publish_metrics)
@@ -57,7 +51,7 @@ class Upkeep:
         live = self._writer.live
         state = live.state
         awaits_model = state.model_seq <= seq and state.active_version != (live.model_version or 0)
-        return awaits_model or (live.feedback.snapshot.seq < state.bulk_seq <= seq and not _is_importing(state))
+        return awaits_model or live.feedback.snapshot.seq < min(state.import_seq, seq)
 
     async def _relay(self) -> None:
         while not self._stopping:
@@ -98,15 +92,12 @@ class Upkeep:
     async def _renew_snapshot(self) -> None:
         live, start = self._writer.live, time.monotonic()
         state, old = live.state, live.feedback.snapshot
-        crowded = live.feedback.recent_rows > max(_RECENT_ROWS, len(old.pairs) // 100)
-        if not (crowded or max(state.bulk_seq, state.tombstones_seq) > old.seq):
-            return
-        if not _is_importing(state):
-            self._import_seen_at = None
-        elif self._import_seen_at is None:
+        if state.importing_until <= clock.now():
             self._import_seen_at = start
-        waits_for_import = self._import_seen_at is not None and start < self._import_seen_at + _REST_DURING_IMPORT
-        if waits_for_import or (start < self._snapshot_rested_at and not self.waiting_requests):
+        import_is_due = state.importing_until <= clock.now() or start >= self._import_seen_at + _REST_DURING_IMPORT
+        crowded = live.feedback.recent_rows > max(_RECENT_ROWS, len(old.pairs) // 100)
+        wanted = crowded or state.erasure_seq > old.seq or (state.bulk_seq > old.seq and import_is_due)
+        if not (state.import_seq > old.seq or (wanted and start >= self._snapshot_rested_at)):
             return
         large = state.changed_rows - old.changed_rows > _ROWS_FOR_A_THREAD or len(old.pairs) > _PAIRS_FOR_A_THREAD
         new = await asyncio.to_thread(self._snapshot_in_child if large else self._snapshots.current)
@@ -119,7 +110,9 @@ class Upkeep:
             if len(changes) > 100 or index % 20 == 0:
                 await asyncio.sleep(0)
         live.set_feedback(feedback)
-        self._import_seen_at, self._snapshot_rested_at = None, time.monotonic() + 2 * (time.monotonic() - start)
+        self._writer.behind.set()  # for the new items, and in case another import has ended
+        self._import_seen_at = time.monotonic()
+        self._snapshot_rested_at = time.monotonic() + _REST_PER_SNAPSHOT * (time.monotonic() - start)
 
     def _snapshot_in_child(self) -> Snapshot:
         run_in_child(refresh_cached_snapshot, self._settings, wanted=lambda _: not self._stopping)
@@ -140,10 +133,10 @@ class Upkeep:
     async def _tidy(self) -> None:
         live = self._writer.live
         state = live.state
-        if state.tombstones_seq > self._tidied_seq:
+        if state.erasure_seq > self._tidied_seq:
             live.crowd.forget_erased(state)
             if await asyncio.to_thread(self._purge):
-                self._tidied_seq = state.tombstones_seq
+                self._tidied_seq = state.erasure_seq
 
     def _purge(self) -> bool:
         """Remove deleted items' feedback, and then the deleted bytes. Return whether that is done."""

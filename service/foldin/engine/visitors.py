@@ -26,11 +26,11 @@ def visitor_taste(live: Live, user_id: str | None, ratings: Sequence[Rating], ev
 
     latest = latest_ratings(ratings, range(now, now + len(ratings)))
     rows = [(0, key_of(item_id), rating, at) for (_, item_id), (rating, at) in latest.items()]
-    grouped: defaultdict[tuple[int, int], list[Event]] = defaultdict(list)
-    for event in distinct_events(events, range(now, now + len(events))):
-        grouped[key_of(event.item_id), event.type_key].append(event)
+    grouped: defaultdict[tuple[int, int], list[tuple[float, int]]] = defaultdict(list)
+    for event, at in distinct_events(events, range(now, now + len(events))).items():
+        grouped[key_of(event.item_id), event.type_key].append((event.value or 1, at))
     groups = [
-        (0, *group, len(same), sum(event.value or 1 for event in same), max(event.at or 0 for event in same))
+        (0, *group, len(same), sum(value for value, _ in same), max(at for _, at in same))
         for group, same in sorted(grouped.items())
     ]
     parts = [

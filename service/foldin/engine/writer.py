@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, TypeVar
 
@@ -20,6 +20,7 @@ from foldin.store.transaction import Transaction
 
 T = TypeVar("T")
 Row = TypeVar("Row")
+Check = Callable[[Transaction], None]
 
 _POLL_SECONDS = 0.04
 _GROUP_ROWS = 10_000
@@ -29,10 +30,11 @@ _GROUP_ROWS = 10_000
 class _Request:
     action: Callable[..., Any] | None
     """None only asks to catch up."""
-    rows: Sequence[Any] | None
-    """If given, neighbours with the same action are joined into one call of ``action(tx, rows)``."""
     size: int
-    done: "asyncio.Future[tuple[Any, int]]"
+    rows: Sequence[Any] | None = None
+    """If given, neighbours with the same action are joined into one call of ``action(tx, rows)``."""
+    check: Check | None = None
+    done: "asyncio.Future[tuple[Any, int]]" = field(default_factory=asyncio.Future)
 
 
 class Writer:
@@ -50,17 +52,18 @@ class Writer:
         self._thread = ThreadPoolExecutor(1, "writer")
         self._stopping = False
 
-    async def post(self, action: Callable[[Transaction, Sequence[Row]], None], rows: Sequence[Row]) -> int:
-        """Store rows durably, apply them to memory, and return the sequence number."""
-        return (await self._submit(action, rows, len(rows)))[1] if rows else self.live.state.seq
+    async def post(
+        self, action: Callable[[Transaction, Sequence[Row]], None], rows: Sequence[Row], check: Check | None = None
+    ) -> int:
+        """Store rows durably, apply them to memory, and return the sequence number. ``check`` may refuse them first."""
+        return (await self._submit(_Request(action, len(rows), rows, check)))[1] if rows else self.live.state.seq
 
     async def write(self, action: Callable[[Transaction], T], size: int = 1) -> tuple[T, int]:
         """The same for any action, with its result. It must raise a `FoldinError` only before it changes anything."""
-        outcome: tuple[T, int] = await self._submit(action, None, size)
-        return outcome
+        return await self._submit(_Request(action, size))
 
     async def catch_up(self) -> None:
-        await self._submit(None, None, 1)
+        await self._submit(_Request(None, 1))
 
     def stop(self) -> None:
         """Make `run` return once the queue is empty."""
@@ -83,15 +86,12 @@ class Writer:
             self.queued_rows -= size
         self._thread.shutdown()
 
-    def _submit(
-        self, action: Callable[..., Any] | None, rows: Sequence[Any] | None, size: int
-    ) -> "asyncio.Future[Any]":
-        if self._stopping or (self.queued_rows and self.queued_rows + size > self._settings.max_queued_rows):
+    def _submit(self, request: _Request) -> "asyncio.Future[tuple[Any, int]]":
+        if self._stopping or (self.queued_rows and self.queued_rows + request.size > self._settings.max_queued_rows):
             detail = "More writes are waiting than the database can take. Nothing was stored; send this again shortly."
             raise FoldinError("overloaded", detail, headers={"Retry-After": "1"})
-        request = _Request(action, rows, size, asyncio.get_running_loop().create_future())
         self._queue.append(request)
-        self.queued_rows += size
+        self.queued_rows += request.size
         self._wake.set()
         return request.done
 
@@ -99,47 +99,54 @@ class Writer:
         loop, start = asyncio.get_running_loop(), time.monotonic()
         try:
             results, changes = await loop.run_in_executor(self._thread, self._commit, group)
-            if changes is None:
-                log.info("loading everything afresh")
-                self.live = await loop.run_in_executor(self._thread, Live, self._database, self._settings)
-            else:
-                await self._apply(changes)
-        except FoldinError as outage:
-            if self.available:
-                log.error("cannot use the database; reads go on from memory", cause=outage.detail)
-            self.available = False
-            results = [FoldinError(outage.code, outage.detail, headers=outage.headers) for _ in group]
         except Exception as fault:
-            if len(group) > 1:  # one request's fault must not fail the others
+            if len(group) > 1 and not isinstance(fault, FoldinError):  # one request's fault must not fail the others
                 for request in group:
                     await self._serve([request])
                 return
-            log.exception("the writer failed")
-            self.available = False
-            results = [fault] * len(group)
+            results, seq = [fault] * len(group), 0
+            self._note_failure(fault)
         else:
-            self.available, self.level_at = True, start
+            seq = changes if isinstance(changes, int) else changes.state.seq
+            try:
+                await (self._reload() if isinstance(changes, int) else self._apply(changes))
+                self.available, self.level_at = True, start
+            except Exception as fault:  # the writes are durable all the same, and the next turn tries again
+                self._note_failure(fault)
         for request, result in zip(group, results, strict=True):
             if request.done.cancelled():
                 continue
             if isinstance(result, Exception):
-                request.done.set_exception(result)
+                request.done.set_exception(result.with_traceback(None))
             else:
-                request.done.set_result((result, self.live.state.seq))
+                request.done.set_result((result, seq))
 
-    def _commit(self, group: list[_Request]) -> tuple[list[Any], Changes | None]:
-        """On the writer's thread. Memory learns of these writes as it does of any other process's: by reading them."""
+    def _note_failure(self, fault: Exception) -> None:
+        if self.available or not isinstance(fault, FoldinError | OSError):
+            trace = None if isinstance(fault, FoldinError) else fault
+            log.error("cannot follow the database; reads go on from memory", cause=str(fault), exc_info=trace)
+        self.available = False
+
+    def _commit(self, group: list[_Request]) -> tuple[list[Any], Changes | int]:
+        """Return each request's result, and the changes or, if they are too many to follow, the sequence number.
+
+        Memory learns of these writes as it does of any other process's: by reading them. This runs on a thread.
+        """
         live, results = self.live, []
         writing = any(request.action for request in group)
         start = time.perf_counter()
         with self._database.write() if writing else self._database.read() as tx:
             for _, run in groupby(group, lambda request: request.action if request.rows else id(request)):
-                requests = list(run)
-                results += [_perform(tx, requests)] * len(requests)
-            changes = read_changes(tx, live.state.seq, live.weights) if can_follow(live.state, tx.state) else None
+                results += _perform(tx, list(run))
+            follows = can_follow(live.state, tx.state)
+            changes = read_changes(tx, live.state.seq, live.weights, live.busy_pairs) if follows else tx.state.seq
         if writing:
             metrics.COMMIT_SECONDS.observe(time.perf_counter() - start)
         return results, changes
+
+    async def _reload(self) -> None:
+        log.info("loading everything afresh")
+        self.live = await asyncio.get_running_loop().run_in_executor(self._thread, Live, self._database, self._settings)
 
     async def _apply(self, changes: Changes) -> None:
         live, state = self.live, changes.state
@@ -148,18 +155,23 @@ class Writer:
                 if index:
                     await asyncio.sleep(0)
                 live.apply(part)
-        import_ended = state.importing_until < live.state.importing_until
-        if import_ended or max(state.bulk_seq, state.model_seq, state.tombstones_seq) > live.state.seq:
+        if max(state.import_seq, state.model_seq, state.erasure_seq) > live.state.seq:
             self.behind.set()
-        live.state = state
+        live.state, live.busy_pairs = state, changes.busy_pairs
 
 
-def _perform(tx: Transaction, requests: list[_Request]) -> object:
+def _perform(tx: Transaction, requests: list[_Request]) -> list[object]:
     action = requests[0].action
-    if action is None:
-        return None
-    if requests[0].rows:
-        return action(tx, [row for request in requests for row in request.rows or ()])
+    if action is None or not requests[0].rows:
+        return [action and _attempt(action, tx)]
+    refusals = [request.check and _attempt(request.check, tx) for request in requests]
+    admitted = (request for request, refusal in zip(requests, refusals, strict=True) if not refusal)
+    if rows := [row for request in admitted for row in request.rows or ()]:
+        action(tx, rows)
+    return refusals
+
+
+def _attempt(action: Callable[[Transaction], object], tx: Transaction) -> object:
     try:
         return action(tx)
     except FoldinError as refusal:

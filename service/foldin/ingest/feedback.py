@@ -75,9 +75,10 @@ class Feedback:
             rows = rows.compress(self._skip_bad(lines, rows))
             good_rows += len(rows)
             future_rows += int(np.count_nonzero(rows["time"] > options.now))
-            rows["time"] = np.minimum(rows["time"], options.now)
-            if self._are_events:
+            if self._are_events:  # their times tell them apart, so the store deals with future ones
                 rows["value"][rows["value"] == numbers.MISSING] = NO_VALUE
+            else:
+                rows["time"] = np.minimum(rows["time"], options.now)
             for name, mask in used.items():
                 mask[rows[name]] = True
             self._buckets.add(rows)

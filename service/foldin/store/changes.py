@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldin.store import tables
+from foldin.store.ids import ITEM_EXISTS
 from foldin.store.items import SELECT_ITEMS, ItemRow
 from foldin.store.transaction import Transaction
 
@@ -13,11 +14,14 @@ RATING_ROW = np.dtype([("user", "i4"), ("item", "i4"), ("rating", "f4"), ("at", 
 """The rating is NaN once deleted."""
 EVENT_GROUP = np.dtype([("user", "i4"), ("item", "i4"), ("type", "i4"), ("count", "u4"), ("total", "f8"), ("at", "i8")])
 """A pair's events of one type. A pair whose events were deleted has one group with a count of 0."""
+EventGroup = tuple[int, int, int, int, float, int, str]
+"""The fields of `EVENT_GROUP`, and the user's id."""
 
 _RATING = "user_key, item_key, rating, at"
 _GROUP = "coalesce(type_key, 0), count(at), sum(CASE WHEN value > 0 THEN value ELSE 1 END), coalesce(max(at), 0)"
 _USER_ID = "(SELECT id FROM users WHERE key = user_key)"
-_POSTED = "bulk = false AND seq > ?"
+_POSTED = f"bulk = false AND seq > ? AND {ITEM_EXISTS}"
+_PAIR_CODE = "user_key * 4294967296 + item_key"
 _ANY = "bulk IN (false, true) AND seq > ?"
 _KEPT_SNAPSHOTS = 1000
 
@@ -27,7 +31,7 @@ def _changed_groups(condition: str, extra_columns: str = "") -> str:
         SELECT user_key, item_key, {_GROUP} {extra_columns}
         FROM (
             SELECT user_key, item_key FROM events WHERE {condition}
-            UNION SELECT user_key, item_key FROM event_deletions WHERE seq > ?
+            UNION SELECT user_key, item_key FROM event_deletions WHERE seq > ? AND {ITEM_EXISTS}
         ) AS changed LEFT JOIN events USING (user_key, item_key)
         GROUP BY user_key, item_key, type_key ORDER BY user_key, item_key, type_key
     """
@@ -40,11 +44,20 @@ def posted_ratings(tx: Transaction, after: int) -> list[tuple[int, int, float | 
     return tx.rows(f"SELECT {_RATING}, {_USER_ID} FROM ratings WHERE {_POSTED}", after)
 
 
-def posted_events(tx: Transaction, after: int) -> list[tuple[int, int, int, int, float, int, str]]:
-    """The fields of `EVENT_GROUP` and the user's id, in order, leaving out pairs that only an import changed."""
-    if tx.state.events_seq <= after:
-        return []
-    return tx.rows(_changed_groups(_POSTED, f", {_USER_ID}"), after, after)
+def posted_events(tx: Transaction, after: int, known: list[int]) -> list[EventGroup]:
+    """The groups of the pairs that requests changed, but for the ``known`` ones, given as ``user << 32 | item``."""
+    condition = f"{_POSTED} AND NOT {_PAIR_CODE} {tx.IN_LIST}"
+    return tx.rows(_changed_groups(condition, f", {_USER_ID}"), after, tx.as_list(known or [0]), after)
+
+
+def added_events(tx: Transaction, after: int, known: list[int]) -> list[EventGroup]:
+    """For the ``known`` pairs, groups of just the events that requests added."""
+    sql = f"SELECT user_key, item_key, {_GROUP}, {_USER_ID} FROM events WHERE {_POSTED} AND {_PAIR_CODE} {tx.IN_LIST}"
+    return tx.rows(f"{sql} GROUP BY user_key, item_key, type_key", after, tx.as_list(known))
+
+
+def any_events_deleted(tx: Transaction, after: int) -> bool:
+    return bool(tx.rows("SELECT 1 FROM event_deletions WHERE seq > ? LIMIT 1", after))
 
 
 def changed_ratings(tx: Transaction, after: int) -> NDArray[Any]:

@@ -34,16 +34,15 @@ class Database:
 
             self._engine = sa.create_engine(url, connect_args={"timeout": LOCK_WAIT_SECONDS}, **options)
             sa.event.listen(self._engine, "connect", sqlite.prepare_connection)
-            self._transaction = sqlite.SqliteTransaction
+            self._transaction, outages = sqlite.SqliteTransaction, sqlite.OUTAGES
         else:
             from foldin.store import postgres
 
             arguments = {name: value for name, value in postgres.CONNECT_ARGUMENTS.items() if name not in url.query}
             self._engine = sa.create_engine(url, connect_args=arguments, pool_pre_ping=True, **options)
             sa.event.listen(self._engine, "connect", postgres.prepare_connection, insert=True)
-            self._transaction = postgres.PostgresTransaction
-        driver = self._engine.dialect.loaded_dbapi
-        self._outages = (driver.OperationalError, driver.InterfaceError, exc.OperationalError, exc.TimeoutError)
+            self._transaction, outages = postgres.PostgresTransaction, postgres.OUTAGES
+        self._outages: tuple[type[Exception], ...] = (*outages, exc.OperationalError, exc.TimeoutError)
 
     @contextmanager
     def connect(self) -> Iterator[sa.Connection]:
@@ -52,6 +51,9 @@ class Database:
             with self._engine.connect() as connection:
                 try:
                     yield connection
+                except self._outages:
+                    connection.invalidate()  # a new one may reach another server, as after a failover
+                    raise
                 except BaseException:
                     self._abandon(connection)
                     raise
@@ -95,7 +97,7 @@ class Database:
 
 def _url(settings: Settings) -> sa.URL:
     if settings.database_url is None:
-        return sa.URL.create("sqlite", database=str((settings.data_dir / "foldin.db").absolute()))
+        return sa.URL.create("sqlite", database=str(settings.sqlite_file))
     with suppress(exc.ArgumentError, ValueError):
         url = sa.make_url(settings.database_url.get_secret_value())
         # An "@" left in the host is the tail of a password, which the driver's errors would repeat.

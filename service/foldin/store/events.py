@@ -18,25 +18,25 @@ class Event(NamedTuple):
     at: int | None
 
 
-def distinct_events(rows: Sequence[Event], arrivals: Sequence[int]) -> list[Event]:
-    """The events with their times filled in, each once. A missing or future time counts as the time of arrival."""
-    return list(
-        dict.fromkeys(
-            row._replace(at=arrival if row.at is None else min(row.at, arrivals[0]))
-            for row, arrival in zip(rows, arrivals, strict=True)
-        )
-    )
+def distinct_events(rows: Sequence[Event], arrivals: Sequence[int]) -> dict[Event, int]:
+    """Each event once, with the time that it counts at. A missing or future time counts as the time of arrival."""
+    return {
+        row._replace(at=arrival) if row.at is None else row: arrival if row.at is None else min(row.at, arrival)
+        for row, arrival in zip(rows, arrivals, strict=True)
+    }
 
 
 def post_events(tx: Transaction, rows: Sequence[Event]) -> None:
-    user_ids, item_ids, types, values, times = zip(*distinct_events(rows, tx.arrival_times(len(rows))), strict=True)
+    times = distinct_events(rows, tx.arrival_times(len(rows)))
+    user_ids, item_ids, types, values, given_times = zip(*times, strict=True)
     users, items = ensure_keys(tx, "users", user_ids), ensure_keys(tx, "items", item_ids)
     columns: Columns = {
         "user_key": [users[user_id] for user_id in user_ids],
         "item_key": [items[item_id] for item_id in item_ids],
         "type_key": types,
         "value": values,
-        "at": times,
+        "given_at": given_times,
+        "at": list(times.values()),
     }
     if added := tx.insert(tables.events, columns, SKIP_REPEATS, seq=tx.seq, bulk=False):
         tx.announce("events", added)

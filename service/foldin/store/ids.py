@@ -9,6 +9,9 @@ from foldin.store.transaction import Transaction
 
 Subject = Literal["users", "items"]
 
+ITEM_EXISTS = "EXISTS (SELECT 1 FROM items WHERE key = item_key)"
+"""False for the feedback that a deleted item leaves until it is purged."""
+
 
 def digest(identifier: str) -> bytes:
     """Stands for an id where the id itself must not be kept."""

@@ -15,19 +15,13 @@ _POSTGRES_LOCK = int.from_bytes(b"foldin")
 
 def migrate(database: Database) -> None:
     """Apply the missing migrations, all or none. Processes that start together take turns."""
-    with database.connect() as connection:
-        if _is_current(connection):
-            return
-        if database.kind == "sqlite":
-            connection.exec_driver_sql("PRAGMA busy_timeout = 600000")
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-        else:
-            connection.exec_driver_sql("BEGIN; SET LOCAL lock_timeout = 0")
-            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_POSTGRES_LOCK)))
-        if not _is_current(connection):
-            _upgrade(connection)
-        connection.exec_driver_sql("COMMIT")
-        connection.invalidate()  # it has the settings of a migration
+    try:
+        with database.connect() as connection:
+            if not _is_current(connection):
+                _upgrade(connection)
+    except sa.exc.DatabaseError as error:
+        detail = f"Cannot use {database.description}: {error.orig}. foldin needs a sound database of its own."
+        raise FoldinError("invalid_settings", detail) from None
 
 
 def _is_current(connection: sa.Connection) -> bool:
@@ -47,10 +41,14 @@ def _upgrade(connection: sa.Connection) -> None:
     from alembic import command
     from alembic.config import Config
 
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("PRAGMA busy_timeout = 600000")
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    else:
+        connection.exec_driver_sql("BEGIN; SET LOCAL lock_timeout = 0")
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_POSTGRES_LOCK)))
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(files("foldin_migrations")).replace("%", "%%"))
-    try:
-        command.upgrade(config, "head")
-    except sa.exc.ProgrammingError as error:
-        detail = f"FOLDIN_DATABASE_URL: cannot create the tables ({error.orig}). Give foldin a database of its own."
-        raise FoldinError("invalid_settings", detail) from None
+    command.upgrade(config, "head")  # which finds nothing to do if another process was first
+    connection.exec_driver_sql("COMMIT")
+    connection.invalidate()  # it has the settings of a migration

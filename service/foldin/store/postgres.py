@@ -16,6 +16,8 @@ from foldin.store.transaction import LOCK_WAIT_SECONDS, SELECT_STATE, Columns, T
 # Without these a connection to a machine that vanished would hang for a quarter of an hour.
 CONNECT_ARGUMENTS = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 2, "tcp_user_timeout": 15_000}
 
+OUTAGES = (psycopg.OperationalError, psycopg.InterfaceError, psycopg.errors.ReadOnlySqlTransaction)
+
 _BINARY = {"INTEGER": (23, ">i4"), "BIGINT": (20, ">i8"), "DOUBLE PRECISION": (701, ">f8")}
 
 

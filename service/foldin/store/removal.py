@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from foldin.store import tables
 from foldin.store.events import SKIP_REPEATS, withdraw_deleted
-from foldin.store.ids import Subject, digest, ensure_keys, find_key
+from foldin.store.ids import ITEM_EXISTS, Subject, digest, ensure_keys, find_key
 from foldin.store.ratings import REPLACE_OLDER
 from foldin.store.transaction import Transaction
 
@@ -30,11 +30,22 @@ def tombstones_after(tx: Transaction, seq: int) -> list[Tombstone]:
 
 def erase_user(tx: Transaction, user_id: str) -> int:
     """Return 1 if the user was known. An unknown one gets a tombstone too: it ends tokens, and holds off old files."""
+    known = _remove_user(tx, user_id)
+    tx.announce("erasure")
+    return int(known)
+
+
+def was_erased(tx: Transaction, user_id: str, after: int) -> bool:
+    sql = "SELECT 1 FROM tombstones WHERE seq > ? AND kind = 'users' AND digest = ?"
+    return tx.state.tombstones_seq > after and bool(tx.rows(sql, after, digest(user_id)))
+
+
+def _remove_user(tx: Transaction, user_id: str) -> bool:
     key = find_key(tx, "users", user_id)
     rows = sum(tx.execute(table.delete().where(table.c.user_key == key)).rowcount for table in _FEEDBACK)
     tx.execute(tables.users.delete().where(tables.users.c.key == key))
     _bury(tx, "users", user_id, key, rows)
-    return int(key != 0)
+    return key != 0
 
 
 def merge_users(tx: Transaction, user_id: str, from_user_id: str) -> int:
@@ -45,18 +56,19 @@ def merge_users(tx: Transaction, user_id: str, from_user_id: str) -> int:
     account = ensure_keys(tx, "users", [user_id])[user_id]
     ratings = tx.run(
         "INSERT INTO ratings (user_key, item_key, rating, at, seq, bulk) SELECT ?, item_key, rating, at, ?, false "
-        f"FROM ratings AS guest WHERE user_key = ? AND rating IS NOT NULL {REPLACE_OLDER}",
+        f"FROM ratings AS guest WHERE user_key = ? AND rating IS NOT NULL AND {ITEM_EXISTS} {REPLACE_OLDER}",
         *(account, tx.seq, guest),
     )
     events = tx.run(
-        "INSERT INTO events (user_key, item_key, type_key, at, value, seq, bulk) "
-        f"SELECT ?, item_key, type_key, at, value, ?, false FROM events WHERE user_key = ? {SKIP_REPEATS}",
+        "INSERT INTO events (user_key, item_key, type_key, given_at, value, at, seq, bulk) "
+        "SELECT ?, item_key, type_key, given_at, value, at, ?, false "
+        f"FROM events WHERE user_key = ? AND {ITEM_EXISTS} {SKIP_REPEATS}",
         *(account, tx.seq, guest),
     )
     events -= withdraw_deleted(tx, bulk=False, user_key=account)
     tx.announce("ratings", ratings)
     tx.announce("events", events)
-    erase_user(tx, from_user_id)
+    _remove_user(tx, from_user_id)
     return ratings + events
 
 
@@ -66,6 +78,7 @@ def delete_item(tx: Transaction, item_id: str, *, feedback_rows: int) -> int:
     if key:
         tx.execute(tables.items.delete().where(tables.items.c.key == key))
         _bury(tx, "items", item_id, key, feedback_rows)
+        tx.announce("erasure")
     return int(key != 0)
 
 

@@ -13,6 +13,8 @@ from sqlalchemy import Table
 from foldin import clock
 from foldin.store.transaction import LOCK_WAIT_SECONDS, SELECT_STATE, Columns, Transaction
 
+OUTAGES: tuple[type[Exception], ...] = (sqlite3.OperationalError,)
+
 
 def prepare_connection(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA journal_mode = WAL")

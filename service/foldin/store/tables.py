@@ -19,7 +19,11 @@ class State(NamedTuple):
     events_seq: int
     items_seq: int
     bulk_seq: int
+    import_seq: int
+    """The end of the latest import."""
     tombstones_seq: int
+    erasure_seq: int
+    """The latest tombstone that calls for removing data: not that of a merged guest, whose data only moved."""
     keys_seq: int
     weights_seq: int
     model_seq: int
@@ -102,8 +106,9 @@ events = Table(
     _key("user_key"),
     _key("item_key"),
     _key("type_key"),
-    _key("at", BigInteger),
+    _key("given_at", BigInteger),  # as sent, so that a repeat is recognised even if the sender's clock runs fast
     _key("value", Double),
+    _column("at", BigInteger),
     _column("seq", BigInteger),
     _column("bulk", Boolean),
     Index("events_by_seq", "bulk", "seq"),

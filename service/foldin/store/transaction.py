@@ -11,7 +11,7 @@ from sqlalchemy import Connection, CursorResult, Executable, Table
 from foldin import clock
 from foldin.store.tables import State
 
-Topic = Literal["ratings", "events", "items", "bulk", "tombstones", "keys", "weights", "model"]
+Topic = Literal["ratings", "events", "items", "bulk", "import", "tombstones", "erasure", "keys", "weights", "model"]
 Columns = Mapping[str, Sequence[Any] | NDArray[Any]]
 
 SELECT_STATE = f"SELECT {', '.join(State._fields)} FROM state"

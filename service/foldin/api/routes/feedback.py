@@ -58,7 +58,8 @@ async def post_ratings(
     """
     given, where = one_or_many(body)
     _admit(call, given, where)
-    seq = await call.service.writer.post(ratings.post_ratings, rating_rows(call.live, given, where))
+    rows = rating_rows(call.live, given, where)
+    seq = await call.service.writer.post(ratings.post_ratings, rows, call.caller.check_not_erased)
     return {"accepted": len(given), "seq": seq}
 
 
@@ -70,7 +71,8 @@ async def post_events(call: UserCall, body: Annotated[NewEvent | Annotated[list[
     """
     given, where = one_or_many(body)
     _admit(call, given, where)
-    seq = await call.service.writer.post(events.post_events, event_rows(call.live, given, where))
+    rows = event_rows(call.live, given, where)
+    seq = await call.service.writer.post(events.post_events, rows, call.caller.check_not_erased)
     return {"accepted": len(given), "seq": seq}
 
 
