@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from foldin_core.arrays import Floats, Rows
 from foldin_core.interactions import History
-from foldin_core.kernels.rating_serving import predict_rows, solve_posterior
+from foldin_core.kernels.rating_serving import gather_history, predict_rows, solve_posterior
 
 BASES = ("personal", "item_average", "user_average", "global_average")
 USER_BIAS, ITEM_BIAS, FIRST_FACTOR = 0, 1, 2
@@ -129,20 +129,12 @@ class RatingModel:
 
     def fold_in(self, history: History) -> RatingProfile:
         """The user's posterior, with the items held fixed. Rows that the model was not trained on are ignored."""
-        rated, chosen = self._usable(history)
-        rows = history.items[rated]
-        x, lower, weight, next_weight = self._solve(
-            self.user_prior,
-            self._prior_mean(history.items[chosen]),
-            self.item_vectors.take(rows, axis=0),
-            self.item_variances.take(rows, axis=0),
-            history.ratings[rated],
-            self.item_weights.take(rows),
-            rounds=_NOISE_ROUNDS if self.doubt else 1,
-        )
+        mean, vectors, variances, ratings, weights = self._gather(history)
+        rounds = _NOISE_ROUNDS if self.doubt else 1
+        x, lower, weight, next_weight = self._solve(self.user_prior, mean, vectors, variances, ratings, weights, rounds)
         vector = x * np.float32(self.deviation)
         vector[USER_BIAS] += self.offset
-        return RatingProfile(vector, x, lower, weight, 1 / next_weight, len(rows))
+        return RatingProfile(vector, x, lower, weight, 1 / next_weight, len(ratings))
 
     def fold_in_item(self, profiles: Sequence[RatingProfile], ratings: Floats) -> NewRatingItem:
         """The mirror of `fold_in`: an item's posterior from its raters, held fixed. A NaN rating is skipped."""
@@ -152,7 +144,7 @@ class RatingModel:
         z, lower, _, _ = self._solve(
             self.item_prior,
             self.item_prior[0],
-            np.array([rater.mean for rater in raters], np.float32).reshape(shape),
+            np.array([rater.mean for rater in raters], np.float32).reshape(shape).T.copy(),
             np.array([_variances(rater.lower, self.user_prior) for rater in raters], np.float32).reshape(shape),
             ratings[rated],
             np.array([rater.weight / self.noise_precision for rater in raters], np.float32),
@@ -188,7 +180,7 @@ class RatingModel:
         free = self.user_prior[3]
         lower = profile.lower.astype(np.float64)
         responses = np.linalg.solve(lower @ lower.T, (targets * free).T).T
-        mean = self._prior_mean(history.items[chosen])
+        mean = self._gather(history)[0]
         vectors = self.item_vectors[history.items[rated]]
         errors = (history.ratings[rated] - self.offset) / self.deviation - vectors @ mean
         pulls = vectors * errors[:, None] - self.doubt * self.item_variances[history.items[rated]] * mean
@@ -250,8 +242,16 @@ class RatingModel:
             self.choice_effects.take(chosen, axis=0) * (saliences / np.sqrt(saliences @ saliences))[:, None]
         )
 
-    def _prior_mean(self, chosen: Rows) -> Floats:
-        return np.asarray(self.user_prior[0] + self._effects(chosen).sum(axis=0))
+    def _gather(self, history: History) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+        return gather_history(
+            history.items.argsort(),  # so that sums have one order
+            history.items,
+            history.ratings,
+            (self.item_vectors, self.item_variances, self.item_weights),
+            (self.choice_effects, self.choice_saliences),
+            self.events_are_choices,
+            self.user_prior[0],
+        )
 
     def _solve(
         self,
@@ -266,7 +266,7 @@ class RatingModel:
         size = len(mean)
         x, lower = np.empty(size, np.float32), np.zeros((size, size), np.float32)
         weight, next_weight = solve_posterior(
-            vectors.T.copy(),
+            vectors,
             variances,
             (ratings - np.float32(self.offset)) / np.float32(self.deviation),
             weights,

@@ -9,6 +9,50 @@ from foldin_core.kernels.algebra import cholesky, cholesky_solve, dot
 
 
 @kernel
+def gather_history(
+    order: NDArray[np.intp],
+    items: Rows,
+    ratings: Floats,
+    trained: tuple[Floats, Floats, Floats],
+    choices: tuple[Floats, Floats],
+    events_are_choices: bool,
+    centre: Floats,
+) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+    """A user's prior mean and, for their ratings of trained items, the inputs of `solve_posterior`.
+
+    ``trained`` is the items' vectors, variances and weights, and ``choices`` their effects and saliences.
+    """
+    item_vectors, item_variances, item_weights = trained
+    effects, saliences = choices
+    size, count, squares = len(centre), 0, np.float32(0)
+    mean, rated = np.zeros(size, np.float32), np.empty(len(order), np.intp)
+    for n in order:
+        row = np.uint32(items[n])
+        if row >= len(item_weights):
+            continue
+        if len(effects) and (events_are_choices or ratings[n] == ratings[n]):
+            salience = saliences[row]
+            squares += salience * salience
+            for f in range(size):
+                mean[f] += salience * effects[row, f]
+        if ratings[n] == ratings[n]:
+            rated[count] = n
+            count += 1
+    for f in range(size):
+        mean[f] = centre[f] + (mean[f] / np.sqrt(squares) if squares else 0)
+    vectors, variances = np.empty((size, count), np.float32), np.empty((count, size), np.float32)
+    values, weights = np.empty(count, np.float32), np.empty(count, np.float32)
+    for m in range(count):
+        row = np.uint32(items[rated[m]])
+        values[m], weights[m] = ratings[rated[m]], item_weights[row]
+        for f in range(size):
+            vectors[f, m] = item_vectors[row, f]
+        for f in range(size):
+            variances[m, f] = item_variances[row, f]
+    return mean, vectors, variances, values, weights
+
+
+@kernel
 def solve_posterior(
     vectors: Floats,
     variances: Floats,

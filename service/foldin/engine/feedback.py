@@ -1,5 +1,6 @@
 """Every user's history in memory: a shared snapshot, and this process's record of what changed since."""
 
+import struct
 from bisect import bisect_left
 from collections import defaultdict
 from typing import Any
@@ -8,13 +9,14 @@ import numpy as np
 
 from foldin.engine import pairs as pair_rules
 from foldin.engine.changes import Changes
-from foldin.engine.pairs import BLANK, EVENT_FIELDS, NO_PAIRS, PAIR, RATING_FIELDS, USERS, Pairs
+from foldin.engine.pairs import BLANK, EVENT_FIELDS, EVENTS, NO_PAIRS, PAIR, RATING_FIELDS, RATINGS, USERS, Pairs
 from foldin.engine.snapshot import Snapshot
 from foldin.store.ids import digest
 from foldin_core.arrays import Doubles, Rows
 
 _Fields = tuple[Any, ...]
-_RECORD = np.dtype((np.void, PAIR.itemsize))
+_PACKED = struct.Struct("=ifIfIII")
+"""`PAIR`, for single pairs: joining bytes is several times quicker than joining structured arrays."""
 
 
 def _tally(pair: _Fields) -> tuple[int, int, float, int]:
@@ -38,9 +40,10 @@ class Feedback:
         self._user_count = int(np.count_nonzero(np.diff(snapshot.offsets)))
         self.recent_users_of_item: defaultdict[int, set[int]] = defaultdict(set)
         self._items = snapshot.pairs["item"]
+        self._bytes = snapshot.pairs.view(np.uint8).data
         self._keys: dict[bytes, int] = {}
-        self._recent: dict[int, dict[int, tuple[int, _Fields]]] = {}
-        """By user and item: where the pair stands among the user's pairs in the snapshot, or -1, and its fields."""
+        self._recent: dict[int, dict[int, tuple[int, bytes]]] = {}
+        """By user and item: the pair's place in the snapshot, or -1, and its bytes, which are none once it is gone."""
         self._pair_counts: dict[int, int] = {}
         self._erased: set[int] = set()
         self._deleted: list[int] = []
@@ -56,12 +59,14 @@ class Feedback:
         if user in self._erased:
             return NO_PAIRS
         start, stop = self._span(user)
-        pairs = self.snapshot.pairs[start:stop]
         if recent := list(self._recent.get(user, {}).values()):
-            keep = np.ones(len(pairs) + 1, np.bool_)  # the spare one takes the -1s
-            keep[[place for place, _ in recent]] = False
-            new = np.array([pair for _, pair in recent if pair[1] == pair[1] or pair[5]], PAIR)
-            pairs = np.concatenate([pairs.view(_RECORD)[keep[:-1]], new.view(_RECORD)]).view(PAIR)
+            parts: list[bytes | memoryview] = [packed for _, packed in recent]
+            for place in (*sorted(place for place, _ in recent if place >= 0), stop):
+                parts.append(self._bytes[start * PAIR.itemsize : place * PAIR.itemsize])
+                start = place + 1
+            pairs = np.frombuffer(b"".join(parts), PAIR)
+        else:
+            pairs = self.snapshot.pairs[start:stop]
         return pairs[~np.isin(pairs["item"], self._deleted)] if self._deleted else pairs
 
     def pair(self, user: int, item: int) -> _Fields:
@@ -69,8 +74,13 @@ class Feedback:
 
     def all_pairs(self) -> tuple[Rows, Pairs]:
         """Every user and pair, in order."""
-        recent = [(user, pair) for user, items in self._recent.copy().items() for _, pair in list(items.values())]
-        users, pairs = np.array([user for user, _ in recent], np.int32), np.array([pair for _, pair in recent], PAIR)
+        recent = [
+            (user, packed or _PACKED.pack(item, *BLANK[1:]))
+            for user, items in self._recent.copy().items()
+            for item, (_, packed) in items.copy().items()
+        ]
+        users = np.array([user for user, _ in recent], np.int32)
+        pairs = np.frombuffer(b"".join(packed for _, packed in recent), PAIR)
         return self.snapshot.updated_pairs(
             [(users, pairs, RATING_FIELDS + EVENT_FIELDS)], list(self._erased), list(self._deleted)
         )
@@ -113,25 +123,26 @@ class Feedback:
 
     def _find(self, user: int, item: int) -> tuple[int, _Fields]:
         if found := self._recent.get(user, {}).get(item):
-            return found
+            return found[0], _PACKED.unpack(found[1]) if found[1] else BLANK
         start, stop = self._span(user)
         at = bisect_left(self._items, np.int32(item), start, stop)
-        return (at - start, self.snapshot.pairs.item(at)) if at < stop and self._items[at] == item else (-1, BLANK)
+        return (at, self.snapshot.pairs.item(at)) if at < stop and self._items[at] == item else (-1, BLANK)
 
     def _store(self, user: int, place: int, old: _Fields, new: _Fields) -> bool:
         item = new[0]
         if item in self._deleted:
             return False
-        self._recent.setdefault(user, {})[item] = place, new
+        before, after = _tally(old), _tally(new)
+        was_present, is_present = bool(before[RATINGS] or before[EVENTS]), bool(after[RATINGS] or after[EVENTS])
+        self._recent.setdefault(user, {})[item] = place, _PACKED.pack(*new) if is_present else b""
         self.recent_users_of_item[item].add(user)
         self.recent_rows += 1
-        before, after = _tally(old), _tally(new)
         had_users = self.tallies.item(item, USERS) > 0
         for column, (was, now) in enumerate(zip(before, after, strict=True)):
             if now != was:
                 self.tallies[item, column] += now - was
                 self.totals[column] += now - was
-        self._count_pairs(user, bool(after[1] or after[3]) - bool(before[1] or before[3]))
+        self._count_pairs(user, is_present - was_present)
         return bool(had_users != (self.tallies.item(item, USERS) > 0))
 
     def _pair_count(self, user: int) -> int:

@@ -205,7 +205,7 @@ async def recommend(
     keys = picks.keys.tolist()
     items: list[dict[str, Any]] = [
         {"item_id": ids[key], "score": score, "predicted_rating": rating, "source": "personal" if own else "popular"}
-        for key, score, rating, own in zip(keys, picks.scores, picks.ratings, picks.personal.tolist(), strict=True)
+        for key, score, rating, own in zip(keys, picks.scores, picks.ratings, picks.personal.tolist(), strict=False)
     ]
     for item, (because, weights) in zip(items, reasons or (), strict=False):
         item["because"] = [
@@ -222,4 +222,4 @@ def finish_items(live: Live, items: list[dict[str, Any]], keys: list[int], optio
     if options.details:
         for item, key in zip(items, keys, strict=True):
             item.update(live.catalogue.details(key))
-    return [item for item in items if item["item_id"]]
+    return items if all(map(live.catalogue.ids.__getitem__, keys)) else [item for item in items if item["item_id"]]

@@ -92,7 +92,7 @@ def latest_times(pairs: Pairs) -> Seconds:
 
 def to_history(pairs: Pairs, row_of_key: Rows | None = None) -> History:
     """The evidence among ``pairs``, with item keys as they are or turned into a model's rows."""
-    if pairs["types"].any():
+    if np.count_nonzero(pairs["types"]):
         pairs = pairs.compress(is_evidence(pairs))
     items = pairs["item"].copy() if row_of_key is None else row_of_key.take(pairs["item"], mode="clip")
     return History(items, pairs["rating"].copy(), pairs["strength"].copy(), latest_times(pairs))

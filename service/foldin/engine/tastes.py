@@ -4,6 +4,8 @@ import time
 from collections import OrderedDict
 from typing import NamedTuple
 
+import numpy as np
+
 from foldin.engine import metrics
 from foldin.engine.pairs import Pairs, to_history
 from foldin.engine.served import Served
@@ -27,7 +29,9 @@ class Taste(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        own_pairs = self.pairs.nbytes if self.pairs.flags.writeable else 0  # or they are the shared snapshot's
+        own_pairs = (
+            0 if isinstance(self.pairs.base, np.ndarray) else self.pairs.nbytes
+        )  # a view of the snapshot is free
         return _ENTRY_BYTES + own_pairs + self.seen.nbytes + (self.profile.nbytes if self.profile else 0)
 
 

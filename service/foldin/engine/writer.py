@@ -15,7 +15,7 @@ from foldin.engine.live import Live
 from foldin.errors import FoldinError
 from foldin.logs import log
 from foldin.settings import Settings
-from foldin.store.database import Database
+from foldin.store.database import Database, SingleConnection
 from foldin.store.transaction import Transaction
 
 T = TypeVar("T")
@@ -47,6 +47,7 @@ class Writer:
         self.behind = asyncio.Event()
         """Set when an import, an erasure or a new model calls for work in the background."""
         self._database, self._settings = database, settings
+        self._connection = SingleConnection(settings)
         self._queue: deque[_Request] = deque()
         self._wake = asyncio.Event()
         self._thread = ThreadPoolExecutor(1, "writer")
@@ -85,6 +86,7 @@ class Writer:
             await self._serve(group)
             self.queued_rows -= size
         self._thread.shutdown()
+        self._connection.close()
 
     def _submit(self, request: _Request) -> "asyncio.Future[tuple[Any, int]]":
         if self._stopping or (self.queued_rows and self.queued_rows + request.size > self._settings.max_queued_rows):
@@ -135,7 +137,7 @@ class Writer:
         live, results = self.live, []
         writing = any(request.action for request in group)
         start = time.perf_counter()
-        with self._database.write() if writing else self._database.read() as tx:
+        with self._connection.write() if writing else self._connection.read() as tx:
             for _, run in groupby(group, lambda request: request.action if request.rows else id(request)):
                 results += _perform(tx, list(run))
             follows = can_follow(live.state, tx.state)

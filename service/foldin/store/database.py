@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -48,7 +48,7 @@ class Database:
     def connect(self) -> Iterator[sa.Connection]:
         """A connection on which an outage (down, locked, full) raises ``database_unavailable``."""
         try:
-            with self._engine.connect() as connection:
+            with self._checkout() as connection:
                 try:
                     yield connection
                 except self._outages:
@@ -87,12 +87,33 @@ class Database:
     def close(self) -> None:
         self._engine.dispose()
 
+    def _checkout(self) -> AbstractContextManager[sa.Connection]:
+        return self._engine.connect()
+
     def _abandon(self, connection: sa.Connection) -> None:
         if not connection.invalidated:
             with suppress(*self._outages):
                 connection.connection.rollback()
                 return
             connection.invalidate()
+
+
+class SingleConnection(Database):
+    """For one thread that runs transaction after transaction, and is spared the pool's work and its ping each time."""
+
+    _connection: sa.Connection | None = None
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+        super().close()
+
+    def _checkout(self) -> AbstractContextManager[sa.Connection]:
+        if self._connection is None or self._connection.invalidated:
+            self.close()
+            self._connection = self._engine.connect()
+        return nullcontext(self._connection)
 
 
 def _url(settings: Settings) -> sa.URL:
