@@ -65,7 +65,7 @@ def small_catalogue(dataset: Dataset) -> Iterator[Row]:
 
 
 def run(data: Path, quick: bool) -> list[Row]:
-    return list(small_catalogue(datasets.generate(1_000_000, 6_000, 4_000)))
+    return list(small_catalogue(datasets.generate(1_450_000, 6_000, 4_000)))  # about 1M distinct pairs
 
 
 if __name__ == "__main__":

@@ -25,14 +25,14 @@ class Abandoned(Exception):
     """The caller lost interest, and the child was ended."""
 
 
-def run_in_child(task: Callable[..., T], *arguments: object, wanted: Callable[[float], bool]) -> T:
-    """Return ``task(*arguments, report)`` from a low-priority process.
+def run_in_child(task: Callable[..., T], *arguments: object, wanted: Callable[[float], bool], polite: bool = True) -> T:
+    """Return ``task(*arguments, report)`` from a new process, which has low priority if it is ``polite``.
 
     ``wanted`` is asked several times a second, with the latest progress that the task reported.
     """
     context = multiprocessing.get_context("spawn")
     receiver, sender = context.Pipe(duplex=False)
-    process = context.Process(target=_main, args=(sender, task, arguments), name=task.__name__)
+    process = context.Process(target=_main, args=(sender, task, arguments, polite), name=task.__name__)
     process.start()
     sender.close()
     progress = 0.0
@@ -76,10 +76,12 @@ def _cause_of_death(exit_code: int) -> str:
     return f"the process was ended by {signal.Signals(-exit_code).name}{hint}"
 
 
-def _main(sender: "Connection[Any, Any]", task: Callable[..., object], arguments: tuple[object, ...]) -> None:
+def _main(
+    sender: "Connection[Any, Any]", task: Callable[..., object], arguments: tuple[object, ...], polite: bool
+) -> None:
     when_parent_dies(lambda: os._exit(1))
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which ends this process
-    os.nice(_NICENESS)
+    os.nice(_NICENESS * polite)
     try:
         sender.send(("result", task(*arguments, lambda share: sender.send(("progress", share)))))
     except FoldinError as error:

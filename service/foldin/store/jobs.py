@@ -88,10 +88,8 @@ def claim(tx: Transaction) -> Job | None:
 
 def renew(tx: Transaction, job_id: int, progress: float) -> bool:
     """False if the job is no longer running."""
-    if get_job(tx, job_id).status != "running":
-        return False
-    _update(tx, job_id, progress=progress, lease_until=tx.shared_time() + LEASE)
-    return True
+    sql = "UPDATE jobs SET progress = ?, lease_until = ? WHERE id = ? AND status = 'running'"
+    return bool(tx.run(sql, progress, tx.shared_time() + LEASE, job_id))
 
 
 def finish(

@@ -85,7 +85,8 @@ async def import_upload(call: AdminCall, kind: Kind, query: Annotated[ImportQuer
                     await asyncio.to_thread(file.write, part)
         except OSError as error:
             raise FoldinError("disk_unavailable", f"The upload cannot be kept: {error.strerror}.") from None
-        task = partial(run_in_child, import_file, settings, kind, path, name, options)
+        # At full priority: others wait while an import holds the write lock.
+        task = partial(run_in_child, import_file, settings, kind, path, name, options, polite=False)
         try:
             async with service.import_turn:
                 report: ImportReport = await asyncio.to_thread(task, wanted=lambda _: not service.stopping)
