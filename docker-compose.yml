@@ -3,8 +3,6 @@ name: foldin
 
 x-foldin: &foldin
   build: .
-  image: foldin:local
-  pull_policy: build
   restart: unless-stopped
   init: true
   stop_grace_period: 30s
