@@ -14,7 +14,8 @@ from foldin_core.tuning import Tuning
 KINDS = ("best", "rating", "trending", "popular", "similar")
 SHORTEST_VECTOR = 1e-12
 """An item whose vector is shorter has no direction, and so nothing is similar to it."""
-_USERS_FOR_HALF_TRUST = 5
+_USERS_FOR_HALF_TRUST = 7
+_FAME_POWER = -0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +54,9 @@ class Catalogue:
         if kind == "similar":
             # The vector of an item with few users points almost anywhere, so its cosines count for less.
             trust = self.counts / (self.counts + _USERS_FOR_HALF_TRUST)
+            # The best-known items share an audience with everything, so theirs do too.
+            typical = np.square(self.counts).sum(dtype=np.float64) / max(self.counts.sum(dtype=np.float64), 1)
+            trust *= (1 + self.counts * np.float32(4 / max(typical, 1))) ** np.float32(_FAME_POWER)
             scales = np.divide(trust, norms, out=np.zeros_like(trust), where=norms >= SHORTEST_VECTOR)
             return Shelf.scaled(norms, width, scales, np.zeros_like(scales))
         if kind == "rating":

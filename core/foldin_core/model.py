@@ -164,7 +164,8 @@ class Model:
             return NO_ROWS, NO_FLOATS
         query, links = similarity_query(row, part, self.trained, self.reach.links)
         rows, scores = self._top("similar", query, links, n, allowed, np.append(exclude, np.int32(row)), diversity)
-        return rows, scores.clip(-1, 1)
+        # A product of several shares is small even for a sequel; its root reads more like a cosine.
+        return rows, np.copysign(np.sqrt(np.minimum(np.abs(scores), 1)), scores)
 
     def item_embedding(self, row: int) -> dict[str, Any]:
         rating = self.rating.item_embedding(row, self.new_ratings) if self.rating else None

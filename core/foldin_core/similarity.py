@@ -9,7 +9,7 @@ from foldin_core.sparse_rows import SparseRows
 
 _PLAIN_SHARE = 0.5
 _HALF_LINK = 0.04
-_AGREEMENT_SLOPE, _AGREEMENT_PIVOT = 5.0, -0.25
+_AGREEMENT_SLOPE, _AGREEMENT_PIVOT = 2.5, 0.3
 _FIRST, _ONE = np.zeros(1, np.int32), np.ones(1, np.float32)
 
 
@@ -18,7 +18,7 @@ def similarity_query(row: int, part: Catalogue, trained: Catalogue, links: Spars
 
     The cosine of the factors finds items with the same audience. A link, which can double it, is what remains once
     other items have explained what they can, so it singles out the sequel from all else that this audience has seen.
-    Where rating factors point apart, the people who like one item dislike the other, and the score shrinks.
+    The more the rating factors agree, the more the people who like one item like the other, and the higher the score.
     """
     own = row - part.first_row
     direction = part.vectors.exact[own] / part.vectors.norms[own]

@@ -83,7 +83,7 @@ def test_a_new_item_goes_to_its_audience_and_changes_no_profile(rated):
     fan, stranger = (history(taste + TASTES * np.array([0, 2, 3, 4]), 5 if rated else np.nan) for taste in (0, 1))
     assert (view.n_items, view.n_rows, model.n_rows) == (240, 241, 240)
     assert 240 in listed(view, fan) and 240 not in listed(view, stranger)
-    assert 30 in view.similar_items(240, 3)[0]
+    assert (view.similar_items(240, 10)[0] % TASTES == 30 % TASTES).all()
     with_new = history([*fan.items, 240], fan.ratings[0])
     assert np.array_equal(view.fold_in(with_new).reach, model.fold_in(fan).reach)
     assert view.with_new_items([]).n_rows == 240
