@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-NAMES = ("http_accuracy", "accuracy", "rating_models", "ranking_speed", "serving", "importing", "scaling")
+NAMES = ("http_accuracy", "accuracy", "rating_models", "ranking_speed", "serving", "running", "importing", "scaling")
 
 for name in NAMES:
     print(f"\n## {name}\n", flush=True)

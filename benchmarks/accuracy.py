@@ -22,7 +22,7 @@ BEST_PEERS: dict[tuple[str, Split], tuple[str, float]] = {
     ("movietweetings", "time"): ("irspack iALS", 0.0598),
     ("online-retail", "time"): ("EASE", 0.0924),
 }
-_TARGETS = {"random": 1.05, "time": 1.5}
+TARGETS = {"random": 1.05, "time": 1.5}
 _UNIT = "NDCG@10"
 
 
@@ -55,7 +55,7 @@ def run(data: Path, quick: bool) -> list[Row]:
         training, held = (part.interactions() for part in load(data, name).split(split))
         model = train(training)
         job, ours = f"{name}, {split} split", score_lists(model, training, held)
-        rows.append(Row(job, f"{peer}, tuned", ours, theirs, _UNIT, ours / theirs, _TARGETS[split]))
+        rows.append(Row(job, f"{peer}, tuned", ours, theirs, _UNIT, ours / theirs, TARGETS[split]))
         if split == "random":
             random_ratios.append(ours / theirs)
         # Without times, trending is the popular list.

@@ -1,28 +1,24 @@
 """Top-N lists, by every strategy."""
 
-import asyncio
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from foldin.engine.catalogue import CategoryFilter
-from foldin.engine.list_options import CF_STRATEGIES, ListOptions, SimilarOptions
+from foldin.engine.list_options import CF_STRATEGIES, ListOptions
 from foldin.engine.live import Live
-from foldin.engine.pairs import RATINGS, USERS, to_history
+from foldin.engine.pairs import RATINGS, to_history
 from foldin.engine.predictions import has_ratings, neighbour_settings, predict_items, require_ratings
+from foldin.engine.selection import Selection, finish_items, seen_keys
 from foldin.engine.tastes import Taste
-from foldin.rules import DISMISS
 from foldin_core.arrays import Floats, Mask, Rows
 from foldin_core.collaborative import RatingMatrix
 from foldin_core.model import Strategy as ModelStrategy
 
-T = TypeVar("T")
 Reasons = list[tuple[Rows, Floats]]
 
-_INLINE_ITEMS, _INLINE_DEPTH = 200_000, 100
-"""Larger scans leave the event loop. For smaller ones the hand-over would cost more than the work."""
 _DIVERSITY_POOL = 200
 _REASONS = 3
 
@@ -40,50 +36,12 @@ class Picks(NamedTuple):
         return Picks._make(column[places] for column in self)
 
 
-class Selection:
-    """The items that one list may show, fixed at the start so that the scan can leave the event loop."""
-
-    def __init__(self, live: Live, options: SimilarOptions, left_out: Rows, candidates: Sequence[str] | None) -> None:
-        self.live, self.served = live, live.served
-        self.depth = options.offset + options.n
-        self.left_out = np.concatenate([left_out, live.item_keys(options.exclude)]) if options.exclude else left_out
-        self.keys = live.eligible_keys(options.categories)
-        self.rows = live.eligible_rows(self.served, options.categories) if self.served else None
-        if candidates is not None:
-            named = np.zeros(len(self.keys), np.bool_)
-            named[live.item_keys(candidates)] = True
-            self.keys = self.keys & named
-            self.rows = self.keys[self.served.key_of_row] if self.served else None
-        self.is_heavy = len(self.keys) > _INLINE_ITEMS or self.depth > _INLINE_DEPTH
-
-    def remaining(self, *taken: Rows) -> Mask:
-        allowed = self.keys.copy()
-        for keys in (self.left_out, *taken):
-            allowed[keys[keys < len(allowed)]] = False
-        return allowed
-
-    def popular(self, n: int, *taken: Rows) -> tuple[Rows, Floats]:
-        """The items with the most users, and those numbers."""
-        users = self.live.feedback.tallies[:, USERS]
-        keys = self.live.catalogue.top(users, self.remaining(*taken), n)
-        return keys, users[keys].astype(np.float32)
-
-    async def run(self, work: Callable[[], T]) -> T:
-        if self.is_heavy:
-            return await asyncio.to_thread(work)
-        # The pauses line up concurrent requests' scans, which would otherwise push all else out of the CPU's cache.
-        await asyncio.sleep(0)
-        result = work()
-        await asyncio.sleep(0)
-        return result
-
-
 class _Request:
     """One list in the making."""
 
     def __init__(self, live: Live, taste: Taste, options: ListOptions, candidates: Sequence[str] | None) -> None:
         self.live, self.taste, self.options = live, taste, options
-        self.selection = Selection(live, options, _seen(live, taste, options.include_seen), candidates)
+        self.selection = Selection(live, options, seen_keys(live, taste, options.include_seen), candidates)
         self.served = live.served
         self.matrix: RatingMatrix | None = None
         self.visible = live.eligible_keys(CategoryFilter()) if options.explain else None
@@ -180,20 +138,6 @@ class _Request:
         return reasons
 
 
-def _seen(live: Live, taste: Taste, include: Sequence[str]) -> Rows:
-    """The keys that the user's own feedback keeps out. ``all`` does not bring back what was dismissed."""
-    if not include:
-        return taste.seen
-    kinds = {kind.lower() for kind in include}
-    included = {live.event_type_key(kind, "include_seen", stored=True) for kind in kinds - {"rating", "all"}}
-    if "all" in kinds:
-        included |= {kind.key for kind in live.event_types.values() if kind.name != DISMISS}
-    out = taste.pairs["types"] & ~np.uint32(sum(1 << key for key in included)) != 0
-    if not kinds & {"rating", "all"}:
-        out |= ~np.isnan(taste.pairs["rating"])
-    return taste.seen.compress(out)
-
-
 async def recommend(
     live: Live, taste_of: Callable[[], Taste], options: ListOptions, candidates: Sequence[str] | None = None
 ) -> Any:
@@ -221,11 +165,3 @@ async def recommend(
         ]
     version = request.served.version.version if request.served else None
     return {"items": finish_items(live, items, keys, options), "strategy": options.strategy, "model_version": version}
-
-
-def finish_items(live: Live, items: list[dict[str, Any]], keys: list[int], options: SimilarOptions) -> list[Any]:
-    """Add the details, and drop an item that was deleted while the scan ran in a thread."""
-    if options.details:
-        for item, key in zip(items, keys, strict=True):
-            item.update(live.catalogue.details(key))
-    return items if all(map(live.catalogue.ids.__getitem__, keys)) else [item for item in items if item["item_id"]]

@@ -3,10 +3,9 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, cast
+from typing import Any, Literal, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from foldin.engine.list_options import CF_STRATEGIES, StrategyOptions
 from foldin.engine.live import Live
@@ -14,18 +13,11 @@ from foldin.engine.pairs import EVENTS, RATING_SUM, RATINGS, to_history
 from foldin.engine.served import Served
 from foldin.engine.tastes import Taste
 from foldin.errors import FoldinError
-from foldin_core.arrays import Floats, Rows
+from foldin_core.arrays import Rows
 from foldin_core.collaborative import NeighbourSettings
-from foldin_core.rating_model import BASES
+from foldin_core.rating_model import BASES, Predictions
 
 _USERS_BETWEEN_PAUSES = 8
-
-
-class Predicted(NamedTuple):
-    rating: Floats
-    low: Floats
-    high: Floats
-    basis: NDArray[np.uint8]
 
 
 def has_ratings(live: Live) -> bool:
@@ -44,13 +36,13 @@ def neighbour_settings(options: StrategyOptions) -> NeighbourSettings:
     return NeighbourSettings(method, options.similarity, options.neighbors, options.plain)
 
 
-def predict_items(live: Live, served: Served | None, taste: Taste, keys: Rows) -> Predicted:
+def predict_items(live: Live, served: Served | None, taste: Taste, keys: Rows) -> Predictions:
     if served and served.model.rating and taste.profile:
-        return Predicted(*served.model.predict(taste.profile, served.rows(keys)))
+        return served.model.predict(taste.profile, served.rows(keys))
     return _averages(live, taste, keys)
 
 
-def _averages(live: Live, taste: Taste, keys: Rows) -> Predicted:
+def _averages(live: Live, taste: Taste, keys: Rows) -> Predictions:
     """What can be said before there is a rating model."""
     scale, totals, tallies = live.state.scale, live.feedback.totals, live.feedback.tallies[keys]
     own = taste.pairs["rating"][~np.isnan(taste.pairs["rating"])]
@@ -62,10 +54,10 @@ def _averages(live: Live, taste: Taste, keys: Rows) -> Predicted:
     ratings = np.where(rated, tallies[:, RATING_SUM] / np.maximum(tallies[:, RATINGS], 1), fallback)
     low, high = (np.full(len(keys), end, np.float32) for end in scale)
     bases = np.where(rated, BASES.index("item_average"), BASES.index(basis)).astype(np.uint8)
-    return Predicted(ratings.astype(np.float32), low, high, bases)
+    return Predictions(ratings.astype(np.float32), low, high, bases)
 
 
-async def _predict_by_neighbours(live: Live, user_id: str, keys: Rows, options: StrategyOptions) -> Predicted:
+async def _predict_by_neighbours(live: Live, user_id: str, keys: Rows, options: StrategyOptions) -> Predictions:
     unknown = np.full(len(keys), np.nan, np.float32)
     if not live.feedback.totals[RATINGS]:
         return _averages(live, live.taste(user_id), keys)._replace(low=unknown, high=unknown)
@@ -73,7 +65,7 @@ async def _predict_by_neighbours(live: Live, user_id: str, keys: Rows, options: 
     user = live.feedback.user_key(user_id)
     history, items = to_history(live.feedback.pairs(user)), np.where(keys > 0, keys, np.int32(-1))
     ratings, basis = await asyncio.to_thread(matrix.predict, history, items, neighbour_settings(options), user=user)
-    return Predicted(ratings.clip(matrix.low, matrix.high), unknown, unknown, basis)
+    return Predictions(ratings.clip(matrix.low, matrix.high), unknown, unknown, basis)
 
 
 async def predict(live: Live, pairs: Sequence[tuple[str, str]], options: StrategyOptions) -> list[Any]:

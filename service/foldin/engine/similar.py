@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from foldin.engine.list_options import Page, SimilarOptions
-from foldin.engine.lists import Selection, finish_items
 from foldin.engine.live import Live
 from foldin.engine.pairs import to_history
+from foldin.engine.selection import Selection, finish_items
 from foldin.engine.served import Served
 from foldin.errors import FoldinError
 from foldin_core.arrays import Floats, Rows
