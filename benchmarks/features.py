@@ -86,7 +86,6 @@ def _commands(site: Site, users: list[str]) -> Timings:
     chosen = site.write("chosen.txt", "\n".join(users[:5000]))
     return {
         "Restart to ready": 1000 * seconds(lambda: site.serve().kill()),
-        "`foldin export ratings` to Parquet": 1000 * seconds(lambda: site.json("export", "ratings", "out.parquet")),
         "`foldin export recommendations`, 5,000 users": 1000
         * seconds(lambda: site.json("export", "recommendations", "lists.csv", "--users", chosen)),
         "`foldin --help`": 1000 * seconds(lambda: site.run("--help")),
@@ -96,6 +95,9 @@ def _commands(site: Site, users: list[str]) -> Timings:
 def print_timings(by_size: dict[str, Timings]) -> None:
     print("\n| Job (ms) | " + " | ".join(by_size) + " |\n|---|" + "--:|" * len(by_size))
     for job in next(iter(by_size.values())):
-        cells = (f"{timings[job]:,.{1 if timings[job] < 100 else 0}f}" for timings in by_size.values())
+        cells = (
+            f"{timings[job]:,.{1 if timings[job] < 100 else 0}f}" if job in timings else ""
+            for timings in by_size.values()
+        )
         print(f"| {job} | " + " | ".join(cells) + " |")
     sys.stdout.flush()

@@ -61,7 +61,7 @@ def peers_retrain(site: Site) -> None:
 def memory_of(site: Site, server: Server) -> float:
     """Megabytes of all the server's processes after some load, each shared page counted once."""
     if server.stats()["users"]:
-        wrk(site, server, "list", duration=10)
+        wrk(site, server, "list", duration=15)
     return (
         sum(process.memory_full_info().pss for process in [psutil.Process(server.process.pid), *server.descendants()])
         / 1e6
@@ -102,18 +102,20 @@ def measure(
     dataset = datasets.generate(*shape)
     size = f"{len(dataset):,} rows"
     with empty_site() as site:
-        own = {"Import": 1000 * seconds(lambda: import_dataset(site, dataset))}
-        own["The first training, with a search"] = 1000 * retrain(site).seconds
+        import_dataset(site, dataset)
+        own = {}
         if shape != LARGE:
-            shutil.rmtree(
-                site.data_dir / "cache" / "feedback"
-            )  # so that the rows come from the database, as the peers' do
-        costs[shape] = retrain(site, "--no-tune")
+            own["The first training, with a search"] = 1000 * retrain(site).seconds
+            own["A retrain"] = 1000 * retrain(site).seconds
+            shutil.rmtree(site.data_dir / "cache" / "feedback")
+        costs[shape] = ours = retrain(site, "--no-tune")
+        own["A retrain with no cached feedback"] = 1000 * ours.seconds
         if shape == MEDIUM:
             theirs = seconds(lambda: peers_retrain(site))
-            ours = costs[shape].seconds
-            yield Row(f"A whole retrain, {size}", "reading, cmfrec, implicit", ours, theirs, "s", theirs / ours, 2)
-        own["A retrain"] = 1000 * (costs[shape] if shape == LARGE else retrain(site, "--no-tune")).seconds
+            for job, taken in (("", ours.seconds), (" and cached feedback", own["A retrain"] / 1000)):
+                yield Row(
+                    f"A whole retrain, {size}{job}", "reading, cmfrec, implicit", taken, theirs, "s", theirs / taken, 2
+                )
         if shape in (MEDIUM, LARGE):
             yield from memory_rows(site, len(dataset))
             with baseline_server(site, dataset) as baseline:
@@ -121,6 +123,11 @@ def measure(
                 yield from list_rows(site, (server, baseline), 10)
                 server.stop()
         timings[size] = own | features.time_features(site, site.serve())
+        if shape != LARGE:
+            timings[size]["`foldin export ratings` to Parquet"] = 1000 * seconds(
+                lambda: site.json("export", "ratings", "out.parquet")
+            )
+        timings[size]["A retrain's peak memory (MB)"] = ours.megabytes
         if shape == SMALL:
             features.print_timings({size: first_run(site)})
 
@@ -131,6 +138,7 @@ def run(data: Path, quick: bool) -> list[Row]:
     costs: dict[object, Cost] = {}
     for shape in (SMALL, TENTH, MEDIUM) if quick else (SMALL, TENTH, MEDIUM, LARGE):
         rows += measure(shape, timings, costs)
+        print(f"{shape[0]:,} rows: done", file=sys.stderr)
     for what, unit, big, small in zip(("time", "memory"), ("s", "MB"), costs[MEDIUM], costs[TENTH], strict=True):
         rows.append(
             Row(f"A retrain's {what} at 10M rows", "12 times that at 1M", big, 12 * small, unit, 12 * small / big, 1)

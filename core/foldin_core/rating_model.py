@@ -203,11 +203,6 @@ class RatingModel:
         arrays = {name: part for name, part in parts.items() if isinstance(part, np.ndarray)}
         return arrays, {name: part for name, part in parts.items() if name not in arrays}
 
-    @classmethod
-    def from_arrays(cls, arrays: dict[str, NDArray[Any]], scalars: dict[str, Any]) -> "RatingModel":
-        parts: dict[str, Any] = arrays | scalars
-        return cls(**parts)
-
     @cached_property
     def _no_new_items(self) -> NewRatingItems:
         return NewRatingItems.stack(self, [])

@@ -173,5 +173,5 @@ def test_an_item_with_only_events_is_predicted_like_an_unknown_one():
 
 def test_a_model_survives_its_arrays(model):
     arrays, scalars = model.to_arrays()
-    copy = RatingModel.from_arrays(arrays, json.loads(json.dumps(scalars, allow_nan=False)))
+    copy = RatingModel(**arrays, **json.loads(json.dumps(scalars, allow_nan=False)))
     assert_array_equal(ratings_for(copy, {0: 5, 1: 2}), ratings_for(model, {0: 5, 1: 2}))
