@@ -64,7 +64,7 @@ class Bayes(Trainer):
     def _learn_noise(self, expected_errors: Floats) -> None:
         relative = (NOISE_BELIEF + self.users.counts) / (NOISE_BELIEF + self._noise_precision * expected_errors)
         error = float((relative * expected_errors).sum(dtype=np.float64))
-        self._noise_precision = (len(self.users.ratings.values) + 1) / (error + 1)
+        self._noise_precision = (self.users.n_ratings + 1) / (error + 1)
         self.users.weights[:] = relative * self._noise_precision
 
     def _rotate(self) -> None:

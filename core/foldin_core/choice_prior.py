@@ -4,14 +4,15 @@ A row's prior mean is ``centre + Σ_j s_j·effect_j / √(Σ_j s_j²)`` over its
 popularity to the power ``-rarity``. The effects are a ridge regression of the rows on their choices.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from foldin_core.arrays import Doubles, Floats
+from foldin_core.blocks import Matrix, Own
 from foldin_core.kernels import choices as kernels
-from foldin_core.kernels.lanes import new_table
-from foldin_core.rating_sides import Side
+from foldin_core.kernels.lanes import Width, new_table
+from foldin_core.rating_sides import Side, total_of
 from foldin_core.sparse_rows import SparseRows
 
 # Columns step as if independent, which overshoots when few rows span the other side. In deviations of the prior.
@@ -30,9 +31,9 @@ class Evidence(NamedTuple):
 class ChoicePrior:
     """Learns the prior means of ``side``. ``choices`` has a row for each of its rows; ``choosers`` is the transpose."""
 
-    def __init__(self, side: Side, other: Side, choices: SparseRows, choosers: SparseRows, rarity: float) -> None:
+    def __init__(self, side: Side, other: Side, choices: Matrix, choosers: Matrix, rarity: float) -> None:
         self._side, self._other = side, other
-        self._choices, self._choosers = choices[:2], choosers[:2]
+        self._choices, self._choosers = choices, choosers
         self.saliences: Floats = np.maximum(choosers.counts(), 1) ** np.float32(-rarity)
         self.saliences /= np.average(self.saliences, weights=choosers.counts())
         self._scales = np.maximum(choices.sums_of(self.saliences**2), 1e-12) ** np.float32(-0.5)
@@ -53,15 +54,20 @@ class ChoicePrior:
         stiffness = np.maximum(stiffness, 0)
         # What the effects already explain of a row is no evidence for any one of them.
         unexplained = stiffness * (1 - self._explained)
-        slope, effect_squares, determined = other.add_up(
-            kernels.find_directions,
-            3,
-            *(self._choosers, self._scratch, self.effects, self.saliences, self._exposures),
-            *(ridge, (unexplained / side.n_rated).astype(np.float32), self._directions),
+        sums = other.map(
+            self._choosers,
+            _find_directions,
+            *(self._scratch, Own(self.effects), Own(self.saliences), Own(self._exposures)),
+            *(ridge, (unexplained / side.n_rated).astype(np.float32), Own(self._directions, written=True)),
         )
-        cross, bend = side.add_up(
-            kernels.project_directions, 2, state, self._choices, self._scales, self._directions, self._scratch
+        slope, effect_squares, determined = total_of(sums)
+        sums = side.map(
+            self._choices,
+            _project_directions,
+            *(Own(side.variances), side.precision, side.precision_per_rating, Own(side.counts)),
+            *(Own(self._scales), self._directions, Own(self._scratch, written=True)),
         )
+        cross, bend = total_of(sums)
         give = side.free * move_centre / (stiffness + side.precision)
         length = side.free * (slope - cross * pull * give) / (bend + ridge * slope - cross**2 * give + 1e-30)
         limit = _LONGEST_DRIFT / np.sqrt(side.precision)
@@ -78,3 +84,12 @@ class ChoicePrior:
     def rotate(self, rotation: Floats) -> None:
         self._other.transform(rotation, self.effects)
         self._explained = self._explained @ rotation**2
+
+
+# A kernel that was itself sent to a worker would be compiled there anew; these plain functions travel by name.
+def _find_directions(choosers: SparseRows, width: Width, *tables: Any) -> Floats:
+    return kernels.find_directions(width, choosers[:], *tables)
+
+
+def _project_directions(choices: SparseRows, width: Width, *tables: Any) -> Floats:
+    return kernels.project_directions(width, choices[:], *tables)

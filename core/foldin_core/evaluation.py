@@ -121,7 +121,7 @@ def _sample(data: Interactions, rng: np.random.Generator) -> Interactions:
 def _split(data: Interactions, kind: str, seed: int) -> tuple[Interactions, Interactions]:
     if kind not in ("random", "time"):
         raise ValueError(f"split must be random or time, not {kind!r}")
-    data = data.select(~np.isnan(data.ratings) | (data.strengths > 0))
+    data = data.usable()
     if not len(data):
         raise TrainingError("There are no ratings or events to evaluate on.")
     if kind == "random":

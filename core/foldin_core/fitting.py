@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from foldin_core.arrays import Floats
+from foldin_core.blocks import Feedback, Matrix, shards
 from foldin_core.catalogue import Catalogue
 from foldin_core.implicit_als import fit_factors
 from foldin_core.interactions import HISTORY_LIMIT, Interactions, latest
@@ -34,16 +35,22 @@ def part_of(progress: Progress, start: float, end: float) -> Progress:
 class Fitter:
     """Trains the rating model at once, and the rest when `model` asks. Every pair must have a rating or a strength."""
 
-    def __init__(self, data: Interactions, settings: TrainingSettings, pool: Executor, progress: Progress) -> None:
+    def __init__(self, data: Feedback, settings: TrainingSettings, pool: Executor, progress: Progress) -> None:
         self.data, self._seed, self._pool = data, settings.seed, pool
-        self.clock = Clock.of(data.times)
+        self.clock = Clock.of(data)
+        counts, self.n_ratings, touched, logarithms = np.zeros(data.n_items, np.int64), 0, 0, 0.0
+        for shard in shards(data):
+            np.add.at(counts, shard.items, 1)
+            self.n_ratings += int(np.count_nonzero(~np.isnan(shard.ratings)))
+            strengths = shard.strengths[shard.strengths > 0]
+            touched += len(strengths)
+            logarithms += float(np.log(strengths).sum(dtype=np.float64))
+        self._counts = counts.astype(np.float32)
+        self._typical_strength = float(np.exp(logarithms / max(touched, 1)))
+        self.weights_vary = touched > 0 and self._range_of_weights() > 0.01
         self.rating, self.loss_curve = None, list[float]()
-        if not np.isnan(data.ratings).all():
+        if self.n_ratings:
             self.rating, self.loss_curve = train_rating_model(data, settings, pool, progress)
-        strengths = data.strengths[data.strengths > 0]
-        self._typical_strength = float(np.exp(np.log(strengths).mean(dtype=np.float64))) if len(strengths) else 1.0
-        self.weights_vary = bool(np.ptp(self._weights(data, 1.0)) > 0.01) if len(strengths) else False
-        self._counts = np.bincount(data.items, minlength=data.n_items).astype(np.float32)
         self._parts: defaultdict[str, dict[Hashable, Any]] = defaultdict(dict)
 
     def model(self, tuning: Tuning, progress: Progress) -> Model:
@@ -59,7 +66,7 @@ class Fitter:
         links = self._reuse("links", (power, tuning.link_ridge), lambda: learn_links(overlaps, tuning.link_ridge, pool))
         half_life = tuning.trend_half_life
         trend, recent = self._reuse(
-            "trend", half_life, lambda: Trend.fit(self.data.items, self.data.times, self._counts, self.clock, half_life)
+            "trend", half_life, lambda: Trend.fit(self.data, self._counts, self.clock, half_life)
         )
         progress(1)
         rating_vectors = self.rating.item_vectors if self.rating else np.empty((self.data.n_items, 0), np.float32)
@@ -77,9 +84,16 @@ class Fitter:
     def _weights(self, data: Interactions, power: float) -> Floats:
         return pair_weights(data.ratings, data.strengths, self._typical_strength, power)
 
-    def _pairs(self, power: float) -> tuple[SparseRows, SparseRows]:
+    def _range_of_weights(self) -> float:
+        weights = (self._weights(shard, 1.0) for shard in shards(self.data) if len(shard))
+        return float(np.ptp([(each.min(), each.max()) for each in weights]))
+
+    def _pairs(self, power: float) -> tuple[Matrix, Matrix]:
+        by_user = self.data.matrix(lambda data: self._weighted(data, power))
+        return by_user, by_user.transposed(self.data.n_items)
+
+    def _weighted(self, data: Interactions, power: float) -> SparseRows:
         """Users are cut to what a fold-in reads, which also bounds the cost of counting overlaps."""
-        data = self.data
         if len(long_histories := np.flatnonzero(np.diff(data.offsets) > HISTORY_LIMIT)):
             keep = np.ones(len(data), np.bool_)
             for user in long_histories.tolist():
@@ -88,5 +102,4 @@ class Fitter:
                 own[:] = False
                 own[kept] = True
             data = data.select(keep)
-        by_user = SparseRows(data.offsets, data.items, self._weights(data, power))
-        return by_user, by_user.transposed(data.n_items)
+        return SparseRows(data.offsets, data.items, self._weights(data, power))

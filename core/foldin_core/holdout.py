@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from foldin_core.arrays import Doubles, Mask, Rows
+from foldin_core.blocks import Feedback, shard_blocks
 from foldin_core.fitting import Fitter
 from foldin_core.interactions import History, Interactions
 from foldin_core.metrics import ndcg, random_split, relevant_pairs, rmse, time_split
@@ -82,10 +83,10 @@ class Trial:
         return np.concatenate(pairs)
 
 
-def hold_out(data: Interactions, seed: int) -> Split | None:
+def hold_out(data: Feedback, seed: int) -> Split | None:
     """Split a sample of the users: by time if that leaves enough to score, or else at random. None if too small."""
     sample = _sample(data, seed)
-    if Clock.of(sample.times).runs:
+    if Clock.of(sample).runs:
         later = time_split(sample)
         # Rows that were stamped together, in no meaningful order, stay together.
         later &= sample.times // TICK > sample.times.max(where=~later, initial=0) // TICK
@@ -107,14 +108,21 @@ def _shuffled(users: Any) -> Rows:
     return np.asarray(users[np.argsort(users.astype(np.uint32) * np.uint32(2_654_435_761))], np.int32)
 
 
-def _sample(data: Interactions, seed: int) -> Interactions:
+def _sample(data: Feedback, seed: int) -> Interactions:
     """Small data whole, and a tenth of the users of large data; users and items without pairs are dropped."""
     share = min(max(_WHOLE_UP_TO, len(data) / 10), _MOST_PAIRS) / len(data)
-    if share < 1:
-        chosen = np.random.default_rng(seed).permutation(data.n_users) < share * data.n_users
-        data = data.select(np.repeat(chosen, np.diff(data.offsets)))
-    rows = np.cumsum(np.bincount(data.items, minlength=1) > 0, dtype=np.int32) - np.int32(1)
-    return replace(data, offsets=np.unique(data.offsets), items=rows[data.items], n_items=int(rows[-1]) + 1)
+    lengths = np.diff(data.offsets)
+    chosen = lengths > 0
+    present = np.count_nonzero(chosen)
+    chosen[lengths > 0] = np.random.default_rng(seed).permutation(present) < share * present
+    sample = Interactions.joined(
+        [
+            data.part(first, last).select(np.repeat(chosen[first:last], lengths[first:last]))
+            for first, last in shard_blocks(data.offsets)
+        ]
+    )
+    rows = np.cumsum(np.bincount(sample.items, minlength=1) > 0, dtype=np.int32) - np.int32(1)
+    return replace(sample, offsets=np.unique(sample.offsets), items=rows[sample.items], n_items=int(rows[-1]) + 1)
 
 
 def standard_errors(values: Doubles, others: Doubles) -> float:

@@ -8,21 +8,22 @@ from concurrent.futures import Executor
 import numpy as np
 
 from foldin_core.arrays import Doubles, Floats
+from foldin_core.blocks import Matrix, Own
 from foldin_core.kernels.codes import CODE_WIDTH
 from foldin_core.kernels.implicit import improve_rows
 from foldin_core.kernels.lanes import new_table, width_for
 from foldin_core.reach import Factors, ridge_for
 from foldin_core.settings import Progress
 from foldin_core.sparse_rows import SparseRows
-from foldin_core.threads import for_row_blocks
+from foldin_core.threads import for_row_blocks, ranking_blocks
 
 FACTORS = CODE_WIDTH
 SWEEPS = 4
 
 
 def fit_factors(
-    by_user: SparseRows,
-    by_item: SparseRows,
+    by_user: Matrix,
+    by_item: Matrix,
     unobserved: float,
     ridge: float,
     seed: int,
@@ -37,7 +38,7 @@ def fit_factors(
     """
     counts = by_user.counts(), by_item.counts()
     filled = [int(np.count_nonzero(side)) for side in counts]
-    pairs = len(by_user.columns)
+    pairs = int(by_user.offsets[-1])
     noise = sum((pairs / rows) ** 0.5 for rows in filled)
     user_ridge, item_ridge = (
         float(ridge * noise / np.sqrt((side**2).sum(dtype=np.float64) / pairs + 1)) for side in counts
@@ -61,7 +62,7 @@ def fit_factors(
     return Factors(items, item_diagonal, (rotation.T * user_diagonal) @ rotation, user_ridge, item_ridge)
 
 
-def improve_block(
+def _improve_block(
     block: SparseRows, vectors: Floats, ridges: Floats, others: Floats, diagonal: Floats, rotation: Floats
 ) -> Doubles:
     """Turn one block of rows to the basis of ``others``, improve it in place, and return its Gram matrix."""
@@ -71,22 +72,18 @@ def improve_block(
 
 
 def _half_step(
-    pairs: SparseRows,
+    pairs: Matrix,
     vectors: Floats,
     ridges: Floats,
     others: Floats,
-    mirror: SparseRows,
+    mirror: Matrix,
     gram: Doubles,
     pool: Executor,
 ) -> Doubles:
     diagonal, rotation = _diagonalise(gram)
     _rotate(others, mirror, rotation, pool)
-
-    def improve(first: int, last: int) -> Doubles:
-        block = pairs._replace(offsets=pairs.offsets[first : last + 1])
-        return improve_block(block, vectors[first:last], ridges[first:last], others, diagonal, rotation)
-
-    return np.asarray(np.sum(for_row_blocks(pool, pairs.offsets, improve), axis=0))
+    arguments = Own(vectors, written=True), Own(ridges), others, diagonal, rotation
+    return np.asarray(np.sum(pairs.map(pool, ranking_blocks(pairs.offsets), _improve_block, *arguments), axis=0))
 
 
 def _diagonalise(gram: Doubles) -> tuple[Floats, Floats]:
@@ -95,7 +92,7 @@ def _diagonalise(gram: Doubles) -> tuple[Floats, Floats]:
     return np.maximum(values[::-1], 0).astype(np.float32), np.ascontiguousarray(vectors[:, ::-1], np.float32)
 
 
-def _rotate(vectors: Floats, pairs: SparseRows, rotation: Floats, pool: Executor) -> None:
+def _rotate(vectors: Floats, pairs: Matrix, rotation: Floats, pool: Executor) -> None:
     def rotate(first: int, last: int) -> None:
         vectors[first:last] = vectors[first:last] @ rotation
 

@@ -1,12 +1,15 @@
 """Feedback in row numbers: one aggregate for each user and item."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from foldin_core.arrays import Floats, Mask, Offsets, Rows, Seconds
+
+_Matrix = TypeVar("_Matrix")
 
 HISTORY_LIMIT = 1000
 """A fold-in reads this many of a user's latest items."""
@@ -59,6 +62,14 @@ class Interactions:
         offsets = np.concatenate(([0], np.cumsum(np.bincount(users, minlength=shape[0]))))
         return cls(offsets, items[order], ratings[order], strengths[order], times[order], shape[1])
 
+    @classmethod
+    def joined(cls, parts: Sequence["Interactions"]) -> "Interactions":
+        """The users of each part in turn."""
+        offsets = np.cumsum(np.concatenate([[0], *(np.diff(part.offsets) for part in parts)]))
+        columns = zip(*((part.items, part.ratings, part.strengths, part.times) for part in parts), strict=True)
+        items, ratings, strengths, times = map(np.concatenate, columns)
+        return cls(offsets, items, ratings, strengths, times, parts[0].n_items)
+
     def __len__(self) -> int:
         return len(self.items)
 
@@ -71,8 +82,21 @@ class Interactions:
         return np.repeat(np.arange(self.n_users, dtype=np.int32), np.diff(self.offsets))
 
     def history(self, user: int) -> History:
-        span = slice(self.offsets[user], self.offsets[user + 1])
-        return History(self.items[span], self.ratings[span], self.strengths[span], self.times[span])
+        return self._pairs_of(user, user + 1)
+
+    def part(self, first: int, last: int) -> "Interactions":
+        """A view of a range of users."""
+        offsets = self.offsets[first : last + 1] - self.offsets[first]
+        return Interactions(offsets, *self._pairs_of(first, last), self.n_items)
+
+    def usable(self) -> "Interactions":
+        """Without the pairs that have neither a rating nor a strength."""
+        keep = ~np.isnan(self.ratings) | (self.strengths > 0)
+        return self if keep.all() else self.select(keep)
+
+    def matrix(self, extract: Callable[["Interactions"], _Matrix]) -> _Matrix:
+        """`Feedback.matrix`, in one piece."""
+        return extract(self)
 
     def select(self, keep: Mask) -> "Interactions":
         """The chosen pairs, with the same row numbers."""
@@ -80,3 +104,7 @@ class Interactions:
         return Interactions(
             offsets, self.items[keep], self.ratings[keep], self.strengths[keep], self.times[keep], self.n_items
         )
+
+    def _pairs_of(self, first: int, last: int) -> History:
+        span = slice(self.offsets[first], self.offsets[last])
+        return History(self.items[span], self.ratings[span], self.strengths[span], self.times[span])

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldin_core.arrays import Floats, Mask, Offsets
-from foldin_core.kernels.item_links import find_nearest, keep_strongest, learn_weights
+from foldin_core.arrays import Floats, Mask, Offsets, Rows
+from foldin_core.blocks import Matrix, Own
+from foldin_core.kernels.item_links import find_nearest, finish_lists, keep_strongest, learn_weights
 from foldin_core.sparse_rows import SparseRows
-from foldin_core.threads import for_row_blocks
+from foldin_core.threads import for_row_blocks, ranking_blocks
 
 NEAREST = 64
 _RIDGE_PER_USER = 0.2
@@ -22,19 +23,21 @@ class Overlaps(NamedTuple):
     cutoffs: Floats
 
 
-def count_overlaps(by_user: SparseRows, by_item: SparseRows, pool: Executor) -> Overlaps:
+def count_overlaps(by_user: Matrix, by_item: Matrix, pool: Executor) -> Overlaps:
     """Count the users that items share. A user counts for less the more items they have, by the square root."""
     activity, counts = by_user.counts(), np.diff(by_item.offsets)
     user_weights = (activity + 5) ** np.float32(-0.5)
     user_weights *= activity.sum(dtype=np.float64) / (user_weights * activity).sum(dtype=np.float64)
-    weighted = by_item._replace(values=by_item.values * user_weights[by_item.columns])
-    squares = np.zeros(len(counts), np.float32)
-    squares[counts > 0] = np.add.reduceat(weighted.values * by_item.values, by_item.offsets[:-1][counts > 0])
+    blocks = ranking_blocks(by_item.offsets)
+    roots = np.sqrt(np.concatenate(by_item.map(pool, blocks, _squares, user_weights)))
     # An item with few users cannot tell many neighbours apart, and this keeps the work in proportion to the pairs.
     places = np.concatenate(([0], np.cumsum(np.minimum(10 * counts, NEAREST))))
-    nearest, roots, cutoffs = _empty_lists(places), np.sqrt(squares), np.zeros_like(squares)
-    arguments = weighted, by_user, roots, nearest, cutoffs
-    for_row_blocks(pool, by_item.offsets, lambda first, last: find_nearest(first, last, *arguments))
+    nearest, cutoffs = _empty_lists(places), np.zeros_like(roots)
+    own = Own(np.arange(len(counts))), Own(np.diff(places))
+    heaps = [Own(table, written=True, places=places) for table in (nearest.columns, nearest.values)]
+    for slab in by_user.slabs(by_item):
+        by_item.map(pool, blocks, _offer_slab, *own, *heaps, slab, user_weights, roots)
+    for_row_blocks(pool, places, lambda first, last: finish_lists(first, last, roots, nearest, cutoffs))
     return Overlaps(nearest, roots, cutoffs)
 
 
@@ -48,6 +51,28 @@ def learn_links(overlaps: Overlaps, ridge: float, pool: Executor) -> SparseRows:
     kept = _empty_lists(nearest.offsets)
     for_row_blocks(pool, links.offsets, lambda first, last: keep_strongest(first, last, links, kept))
     return _select(kept, kept.columns >= 0)
+
+
+def _squares(items: SparseRows, user_weights: Floats) -> Floats:
+    """These items' part of the Gram matrix's diagonal."""
+    used = np.diff(items.offsets) > 0
+    squares = np.zeros(len(used), np.float32)
+    squares[used] = np.add.reduceat(items.values * user_weights[items.columns] * items.values, items.offsets[:-1][used])
+    return squares
+
+
+def _offer_slab(
+    items: SparseRows,
+    item_rows: Offsets,
+    sizes: Offsets,
+    near_rows: Rows,
+    similarities: Floats,
+    slab: SparseRows,
+    user_weights: Floats,
+    roots: Floats,
+) -> None:
+    heaps = SparseRows(np.concatenate(([0], np.cumsum(sizes))), near_rows, similarities)
+    find_nearest(item_rows[0], items, user_weights, slab, roots, heaps)
 
 
 def _empty_lists(places: Offsets) -> SparseRows:

@@ -10,13 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from foldin_core.arrays import Rows
+from foldin_core.blocks import Matrix
 from foldin_core.choice_prior import ChoicePrior
+from foldin_core.errors import TrainingError
 from foldin_core.kernels.rating_steps import descend_cell
 from foldin_core.rating_model import FIRST_FACTOR
-from foldin_core.rating_sides import Side, run_tasks
+from foldin_core.rating_sides import Side
 from foldin_core.rating_trainer import Trainer
 from foldin_core.sparse_rows import SparseRows
-from foldin_core.threads import row_blocks
+from foldin_core.threads import row_blocks, run_tasks
 
 _BIAS_CONSTANT = 3.0
 _FACTOR_CONSTANT = 6.0
@@ -57,7 +59,7 @@ class LeastSquares(Trainer):
         """Read the loss as a posterior's. The noise is the training error, raised by the share that was fitted."""
         self.items.solve(self.users, steps=0)
         error, fitted = self.users.solve(self.items, steps=0).sum(axis=1, dtype=np.float64)
-        count = len(self.users.ratings.values)
+        count = self.users.n_ratings
         noise = float((error + 1) / (count + 1) * (1 + min(fitted / count, 1)))
         self.items.variances *= noise
         for side in (self.users, self.items):
@@ -84,9 +86,11 @@ class Sgd(LeastSquares):
         self, users: Side, items: Side, rng: np.random.Generator, loss: Loss, rate: float, pool: Executor
     ) -> None:
         super().__init__(users, items, rng, loss)
-        self._rng, self._rate, self._pool = rng, rate, pool
+        if not isinstance(users.ratings, SparseRows):
+            raise TrainingError("Stochastic gradient descent needs all the ratings in memory.")
+        self._ratings, self._rng, self._rate, self._pool = users.ratings[:], rng, rate, pool
         self._item_shares = np.reciprocal(np.maximum(items.counts, 1))
-        pairs_of_blocks = int((len(users.ratings.values) / _RATINGS_PER_CELL) ** 0.5 / 2)
+        pairs_of_blocks = int((users.n_ratings / _RATINGS_PER_CELL) ** 0.5 / 2)
         size = min(max(2 * pairs_of_blocks, 1), _LARGEST_GRID)
         self._user_blocks = np.array_split(rng.permutation(np.flatnonzero(users.counts).astype(np.int32)), size)
         self._item_blocks = row_blocks(items.ratings.offsets, size)
@@ -99,9 +103,7 @@ class Sgd(LeastSquares):
         item_side = items.vectors, items.centre, items.precision, items.precision_per_rating, rate * items.free
 
         def descend(cell: tuple[Rows, tuple[int, int]]) -> float:
-            return descend_cell(
-                cell[0], *cell[1], users.width, users.ratings[:], user_side, item_side, self._item_shares
-            )
+            return descend_cell(cell[0], *cell[1], users.width, self._ratings, user_side, item_side, self._item_shares)
 
         for block in self._user_blocks:
             self._rng.shuffle(block)
@@ -123,7 +125,7 @@ class SvdPlusPlus(Sgd):
         loss: Loss,
         rate: float,
         pool: Executor,
-        touched: SparseRows,
+        touched: Matrix,
     ) -> None:
         super().__init__(users, items, rng, loss, rate, pool)
         self.user_choices: ChoicePrior = ChoicePrior(users, items, touched, touched.transposed(len(items)), rarity=0)

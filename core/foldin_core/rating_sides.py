@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from foldin_core.arrays import Doubles, Floats
+from foldin_core.blocks import Matrix, Own
 from foldin_core.kernels.lanes import Width, new_table, width_for
 from foldin_core.kernels.rating_steps import solve_rows
 from foldin_core.rating_model import FIRST_FACTOR
 from foldin_core.sparse_rows import SparseRows
-from foldin_core.threads import row_blocks
+from foldin_core.threads import row_blocks, run_tasks
 
-_Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
 
 # Handing a block to a thread costs about as much as a few thousand ratings.
@@ -21,9 +21,9 @@ _RATINGS_PER_BLOCK = 100_000
 _MOST_BLOCKS = 64
 
 
-def run_tasks(pool: Executor, work: Callable[[_Task], _Result], tasks: list[_Task]) -> list[_Result]:
-    """The results in order. A lone task is not worth a thread."""
-    return list(pool.map(work, tasks)) if len(tasks) > 1 else [work(task) for task in tasks]
+def total_of(sums: list[Floats]) -> Doubles:
+    """The blocks' sums, added up in their order."""
+    return np.asarray(np.sum(sums, axis=0, dtype=np.float64))
 
 
 class Side:
@@ -33,9 +33,10 @@ class Side:
     that is not `free`.
     """
 
-    def __init__(self, ratings: SparseRows, factors: int, bias: int, pool: Executor) -> None:
+    def __init__(self, ratings: Matrix, factors: int, bias: int, pool: Executor) -> None:
         self.ratings = ratings
         self.counts = ratings.counts()
+        self.n_ratings = int(ratings.offsets[-1])
         self.n_rated = int(np.count_nonzero(self.counts))
         self.bias = bias
         self.columns = FIRST_FACTOR + factors
@@ -48,7 +49,7 @@ class Side:
         self.precision[:] = 1
         self.free[bias] = self.free[FIRST_FACTOR : self.columns] = 1
         self._pool = pool
-        pairs_of_blocks = len(ratings.columns) // (2 * _RATINGS_PER_BLOCK)
+        pairs_of_blocks = self.n_ratings // (2 * _RATINGS_PER_BLOCK)
         self._blocks = row_blocks(ratings.offsets, min(max(2 * pairs_of_blocks, 1), _MOST_BLOCKS))
         self._slices = [slice(*block) for block in self._blocks]
 
@@ -69,6 +70,10 @@ class Side:
         """Call a kernel on every block of rows."""
         run_tasks(self._pool, lambda block: step(*block, self.width, *arguments), self._blocks)
 
+    def map(self, pairs: Matrix, task: Callable[..., _Result], *arguments: Any) -> list[_Result]:
+        """`Matrix.map` for a matrix with this side's rows. The task's first argument after the block is the width."""
+        return pairs.map(self._pool, self._blocks, task, self.width, *arguments)
+
     def add_up(self, step: Callable[..., None], count: int, *arguments: Any) -> Doubles:
         """Call a kernel that fills ``count`` rows of sums on every block, and add the blocks up in a fixed order."""
 
@@ -77,7 +82,7 @@ class Side:
             step(*block, self.width, sums, *arguments)
             return sums
 
-        return np.asarray(np.sum(run_tasks(self._pool, sums_of, self._blocks), axis=0, dtype=np.float64))
+        return total_of(run_tasks(self._pool, sums_of, self._blocks))
 
     def scatter(self) -> Doubles:
         """The sum, over the ratings, of the outer product of their row's distance from the centre."""
@@ -86,7 +91,7 @@ class Side:
             distances = (self.vectors[rows] - self.centre) * np.sqrt(self.counts[rows, None])
             return np.asarray(distances.T @ distances)
 
-        return np.asarray(np.sum(run_tasks(self._pool, scatter_of, self._slices), axis=0, dtype=np.float64))
+        return total_of(run_tasks(self._pool, scatter_of, self._slices))
 
     def transform(self, matrix: Floats, *tables: Floats) -> None:
         """Multiply tables that have this side's rows by a matrix, in place."""
@@ -95,15 +100,30 @@ class Side:
 
     def solve(self, other: "Side", *, steps: int, doubt: float = 0) -> Floats:
         """Fit the rows to their ratings. Returns each row's squared error, and what the variances add to it."""
-        misfit = np.empty((2, len(self)), np.float32)
-        self.run(
-            solve_rows,
-            self.ratings[:],
-            (self.vectors, self.variances, self.weights),
+        misfits = self.map(
+            self.ratings,
+            _solve_block,
+            *(Own(self.vectors, written=True), Own(self.variances, written=True), Own(self.weights), Own(self.means)),
             (other.vectors, other.variances, other.weights),
-            (self.means, self.precision, self.precision_per_rating, self.free),
+            (self.precision, self.precision_per_rating, self.free),
             np.float32(doubt),
             steps,
-            misfit,
         )
-        return misfit
+        return np.concatenate(misfits, axis=1)
+
+
+def _solve_block(
+    ratings: SparseRows,
+    width: Width,
+    vectors: Floats,
+    variances: Floats,
+    weights: Floats,
+    means: Floats,
+    other: tuple[Floats, Floats, Floats],
+    prior: tuple[Floats, Floats, Floats],
+    doubt: np.float32,
+    steps: int,
+) -> Floats:
+    misfit = np.empty((2, len(vectors)), np.float32)
+    solve_rows(width, ratings[:], (vectors, variances, weights), other, (means, *prior), doubt, steps, misfit)
+    return misfit

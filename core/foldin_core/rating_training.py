@@ -6,6 +6,7 @@ import numpy as np
 
 from foldin_core.arrays import Floats
 from foldin_core.bayes import Bayes
+from foldin_core.blocks import Feedback, shards
 from foldin_core.errors import TrainingError
 from foldin_core.interactions import Interactions
 from foldin_core.least_squares import Als, Loss, Sgd, SvdPlusPlus
@@ -20,19 +21,19 @@ _DIVERGED_RMSE = 3.0
 
 
 def train_rating_model(
-    interactions: Interactions, settings: TrainingSettings, pool: Executor, progress: Progress
+    interactions: Feedback, settings: TrainingSettings, pool: Executor, progress: Progress
 ) -> tuple[RatingModel, list[float]]:
     """The model and its loss curve, which is the RMSE on the training ratings in each epoch."""
     settings = settings.resolved()
     assert settings.factors and settings.epochs
-    by_user = SparseRows.of_ratings(interactions)
-    ratings = by_user.values
-    if not len(ratings):
-        raise TrainingError("There are no ratings to train a rating model on.")
-    low, high, mean = float(ratings.min()), float(ratings.max()), float(ratings.mean(dtype=np.float64))
-    deviation = float(ratings.std(dtype=np.float64)) if low < high else 1.0
+    low, high, mean, deviation = _scale(interactions)
     offset = mean if settings.biases else 0.0
-    by_user = by_user._replace(values=(ratings - np.float32(offset)) / np.float32(deviation))
+
+    def standardised(data: Interactions) -> SparseRows:
+        rated = SparseRows.of_ratings(data)
+        return rated._replace(values=(rated.values - np.float32(offset)) / np.float32(deviation))
+
+    by_user = interactions.matrix(standardised)
     users = Side(by_user, settings.factors, USER_BIAS, pool)
     items = Side(by_user.transposed(interactions.n_items), settings.factors, ITEM_BIAS, pool)
     trainer = _trainer(users, items, interactions, settings, mean / deviation, pool)
@@ -40,7 +41,7 @@ def train_rating_model(
     curve: list[float] = []
     for epoch in range(1, settings.epochs + 1):
         with np.errstate(all="ignore"):
-            rmse = float(np.sqrt(trainer.epoch(epoch) / len(ratings)))
+            rmse = float(np.sqrt(trainer.epoch(epoch) / users.n_ratings))
         if not (rmse < _DIVERGED_RMSE and np.abs(items.vectors.sum()) < np.inf):
             remedy = f"; lower learning_rate from {settings.learning_rate:g}" if settings.learning_rate else ""
             raise TrainingError(f"Training diverged in epoch {epoch}: the error grew instead of falling{remedy}.")
@@ -74,8 +75,24 @@ def train_rating_model(
     return model, curve
 
 
+def _scale(data: Feedback) -> tuple[float, float, float, float]:
+    """The lowest, highest and mean rating, and their deviation, which is 1 if they are all equal."""
+    ratings = (shard.ratings[~np.isnan(shard.ratings)] for shard in shards(data))
+    summaries = [
+        (len(each), each.min(), each.max(), each.mean(dtype=np.float64), each.var(dtype=np.float64))
+        for each in ratings
+        if len(each)
+    ]
+    if not summaries:
+        raise TrainingError("There are no ratings to train a rating model on.")
+    counts, lows, highs, means, variances = np.array(summaries, np.float64).T
+    low, high, mean = float(lows.min()), float(highs.max()), float(np.average(means, weights=counts))
+    variance = np.average(variances + (means - mean) ** 2, weights=counts)
+    return low, high, mean, float(np.sqrt(variance)) if low < high else 1.0
+
+
 def _trainer(
-    users: Side, items: Side, interactions: Interactions, settings: TrainingSettings, level: float, pool: Executor
+    users: Side, items: Side, interactions: Feedback, settings: TrainingSettings, level: float, pool: Executor
 ) -> Trainer:
     rng = np.random.default_rng(settings.seed)
     if settings.algorithm == "bayes":
@@ -87,7 +104,7 @@ def _trainer(
     assert settings.learning_rate
     if settings.algorithm == "sgd":
         return Sgd(users, items, rng, loss, settings.learning_rate, pool)
-    touched = SparseRows(interactions.offsets, interactions.items, interactions.ratings)
+    touched = interactions.matrix(lambda data: SparseRows(data.offsets, data.items, data.ratings))
     return SvdPlusPlus(users, items, rng, loss, settings.learning_rate, pool, touched)
 
 

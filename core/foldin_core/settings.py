@@ -56,6 +56,11 @@ class TrainingSettings:
         if self.algorithm == "bayes" and not self.biases:
             raise ValueError("biases cannot be turned off for bayes; choose sgd, als or svdpp")
 
+    @property
+    def runs_in_blocks(self) -> bool:
+        """Whether a cluster can train this. Each step of stochastic gradient descent waits for the one before."""
+        return self.algorithm in ("bayes", "als")
+
     def resolved(self) -> "TrainingSettings":
         """These settings with the algorithm's defaults filled in."""
         defaults = _DEFAULTS[self.algorithm]

@@ -1,12 +1,18 @@
 """Ratings by user or by item."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from foldin_core.arrays import Doubles, Floats, Offsets, Rows
+from foldin_core.blocks import Own
 from foldin_core.interactions import Interactions
 from foldin_core.kernels.sparse import sum_columns, transpose
+from foldin_core.threads import Block, run_tasks
+
+_Result = TypeVar("_Result")
 
 
 def spans(starts: Offsets | Rows, lengths: Offsets | Rows) -> Offsets:
@@ -35,6 +41,11 @@ class SparseRows(NamedTuple):
         """The sum of each row's values."""
         return np.diff(np.concatenate(([0], np.cumsum(self.values, dtype=np.float64)))[self.offsets])
 
+    def part(self, first: int, last: int) -> "SparseRows":
+        """A view of a range of rows."""
+        span = slice(self.offsets[first], self.offsets[last])
+        return SparseRows(self.offsets[first : last + 1] - span.start, self.columns[span], self.values[span])
+
     def take(self, rows: Rows | Offsets, most: int = 2**31) -> "SparseRows":
         """The given rows, each cut to its first ``most`` entries."""
         counts = (self.offsets[rows + 1] - self.offsets[rows]).clip(max=most)
@@ -52,3 +63,18 @@ class SparseRows(NamedTuple):
         result = SparseRows(offsets, np.empty_like(self.columns), np.empty_like(self.values))
         transpose(*self, offsets.copy(), result.columns, result.values)
         return result
+
+    def slabs(self, _transpose: "SparseRows") -> Iterator["SparseRows"]:
+        """`Matrix.slabs`. Threads share their memory, so one will do."""
+        yield self
+
+    def map(
+        self, pool: Executor, blocks: Sequence[Block], task: Callable[..., _Result], *arguments: Any
+    ) -> list[_Result]:
+        """`Matrix.map`, on threads and in place."""
+
+        def run(block: Block) -> _Result:
+            parts = (argument.part(*block) if isinstance(argument, Own) else argument for argument in arguments)
+            return task(self.part(*block), *parts)
+
+        return run_tasks(pool, run, blocks)

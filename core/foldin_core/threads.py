@@ -1,7 +1,7 @@
 """Running kernels on several cores with results that do not depend on how many there are."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import pairwise
@@ -12,7 +12,11 @@ from threadpoolctl import threadpool_limits
 
 from foldin_core.arrays import Offsets
 
+_Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
+
+Block = tuple[int, int]
+"""The first row of a range, and the row after its last."""
 
 
 def available_cores() -> int:
@@ -26,17 +30,23 @@ def thread_pool(threads: int | None = None) -> Iterator[Executor]:
         yield pool
 
 
-def row_blocks(offsets: Offsets, count: int = 32) -> list[tuple[int, int]]:
+def row_blocks(offsets: Offsets, count: int) -> list[Block]:
     """Cut rows into at most ``count`` ranges of about equal work. The cuts depend on the data alone."""
     work = offsets + 8 * np.arange(len(offsets))
     cuts = np.unique(np.searchsorted(work, np.linspace(0, work[-1], count + 1)))
     return list(pairwise(cuts.tolist()))
 
 
-def for_row_blocks(pool: Executor, offsets: Offsets, task: Callable[[int, int], _Result]) -> list[_Result]:
-    """Run ``task(first, last)`` on ranges that cover the rows, and give the results in order.
+def ranking_blocks(offsets: Offsets) -> list[Block]:
+    """Small data gets fewer ranges, because handing one to a thread costs as much as a few hundred pairs do."""
+    return row_blocks(offsets, min(32, 1 + int(offsets[-1]) // 20_000))
 
-    Small data gets fewer ranges, because handing one to a thread costs as much as a few hundred pairs do.
-    """
-    blocks = row_blocks(offsets, min(32, 1 + int(offsets[-1]) // 20_000))
-    return list(pool.map(lambda block: task(*block), blocks))
+
+def run_tasks(pool: Executor, work: Callable[[_Task], _Result], tasks: Sequence[_Task]) -> list[_Result]:
+    """The results in order. A lone task is not worth a thread."""
+    return list(pool.map(work, tasks)) if len(tasks) > 1 else [work(task) for task in tasks]
+
+
+def for_row_blocks(pool: Executor, offsets: Offsets, task: Callable[[int, int], object]) -> None:
+    """Run ``task(first, last)`` on ranges that cover the rows."""
+    run_tasks(pool, lambda block: task(*block), ranking_blocks(offsets))

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from foldin_core.blocks import Feedback, shards
 from foldin_core.errors import TrainingError
 from foldin_core.fitting import Fitter, part_of
 from foldin_core.holdout import Trial, hold_out
-from foldin_core.interactions import Interactions
 from foldin_core.model import Model
 from foldin_core.search import FEWEST_USERS, search
 from foldin_core.settings import Progress, TrainingSettings
@@ -21,7 +21,7 @@ _GROWTH_FOR_A_SEARCH = 1.25
 
 
 def train(
-    interactions: Interactions,
+    interactions: Feedback,
     settings: TrainingSettings = _DEFAULT_SETTINGS,
     *,
     tuning: Tuning | None = None,
@@ -29,7 +29,7 @@ def train(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Model:
-    """The same data, settings and tuning give the same model, on any number of threads.
+    """The same data, settings and tuning give the same model, on any number of threads or workers.
 
     ``tuning`` is the previous model's. By default a search replaces it if there is none, or if the data has grown by a
     quarter since it was chosen; ``tune`` forces or forbids that. Data too small to tell settings apart is never
@@ -39,12 +39,10 @@ def train(
     """
     progress = progress or (lambda _: None)
     settings = settings.resolved()
-    rated = ~np.isnan(interactions.ratings)
-    usable = rated | (interactions.strengths > 0)
-    data = interactions if usable.all() else interactions.select(usable)
+    data = interactions.usable()
     if not len(data):
         raise TrainingError("There are no ratings or events to train on.")
-    if not np.isfinite(data.strengths).all() or np.isinf(data.ratings).any():
+    if any(not np.isfinite(shard.strengths).all() or np.isinf(shard.ratings).any() for shard in shards(data)):
         raise TrainingError("The ratings and the strengths of events must be finite.")
     tuning = tuning or Tuning()
     if tune is None:
@@ -62,14 +60,14 @@ def train(
         "users": int(np.count_nonzero(np.diff(data.offsets))),
         "items": int(np.count_nonzero(model.trained.counts)),
         "pairs": len(data),
-        "ratings": int(np.count_nonzero(rated)),
+        "ratings": fitter.n_ratings,
     }
     report = {"settings": asdict(settings), "tuning": tuning.to_json(), "sizes": sizes, "loss_curve": fitter.loss_curve}
     return replace(model, report=report | findings)
 
 
 def _try_out(
-    data: Interactions, settings: TrainingSettings, tuning: Tuning, tune: bool, pool: Executor, progress: Progress
+    data: Feedback, settings: TrainingSettings, tuning: Tuning, tune: bool, pool: Executor, progress: Progress
 ) -> tuple[Tuning, dict[str, Any]]:
     """The tuning to use, and the report's entries on the holdout."""
     split = hold_out(data, settings.seed)

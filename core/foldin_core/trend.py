@@ -1,10 +1,12 @@
 """How old feedback is, and which items are rising."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from foldin_core.arrays import Doubles, Floats, Rows, Seconds
+from foldin_core.blocks import Feedback, shards
 
 TICK = 600
 _SHORTEST_SPAN = 7 * 86_400
@@ -25,15 +27,18 @@ class Clock(NamedTuple):
     """For every ten minutes from ``first_tick`` on; all 0 if the times tell nothing."""
 
     @classmethod
-    def of(cls, times: Seconds) -> "Clock":
-        last_tick = int(times.max()) // TICK
+    def of(cls, data: Feedback) -> "Clock":
+        latest = max(int(shard.times.max(initial=0)) for shard in shards(data))
+        earliest = min(int(shard.times.min(where=shard.times > 0, initial=latest)) for shard in shards(data))
         # The tick before the first real one holds the untimed rows.
-        first_tick = int(times.min(where=times > 0, initial=times.max())) // TICK - 1
-        counts = np.bincount(_ticks(times, first_tick), minlength=last_tick - first_tick + 1)
+        first_tick = earliest // TICK - 1
+        counts = np.zeros(latest // TICK - first_tick + 1, np.int64)
+        for shard in shards(data):
+            np.add.at(counts, _ticks(shard.times, first_tick), 1)
         used = np.flatnonzero(counts)
         gaps = np.diff(used) * (TICK / _SHORTEST_SPAN)
         steps = np.zeros(len(counts))
-        steps[used[:-1]] = np.minimum(counts[used[1:]] / len(times), gaps)
+        steps[used[:-1]] = np.minimum(counts[used[1:]] / len(data), gaps)
         ages = np.cumsum(steps[::-1])[::-1]
         return cls(first_tick, ages if ages[0] >= _LEAST_AGE else np.zeros_like(ages))
 
@@ -41,9 +46,10 @@ class Clock(NamedTuple):
     def runs(self) -> bool:
         return bool(self.ages[0] > 0)
 
-    def decayed(self, times: Seconds, half_life: float) -> Floats:
-        """The weight of feedback from these times: 1 now, and half as much for each half-life before."""
-        return np.asarray((0.5 ** (self.ages / half_life)).astype(np.float32)[_ticks(times, self.first_tick)])
+    def decay(self, half_life: float) -> Callable[[Seconds], Floats]:
+        """From times to the weight of their feedback: 1 now, and half as much for each half-life before."""
+        weights = (0.5 ** (self.ages / half_life)).astype(np.float32)
+        return lambda times: weights[_ticks(times, self.first_tick)]
 
     def time_at(self, age: float) -> int:
         """The earliest time that is no older than this; 0 if none is."""
@@ -67,17 +73,20 @@ class Trend(NamedTuple):
     """The highest `demand` of a trained item."""
 
     @classmethod
-    def fit(cls, items: Rows, times: Seconds, counts: Floats, clock: Clock, half_life: float) -> tuple["Trend", Floats]:
+    def fit(cls, data: Feedback, counts: Floats, clock: Clock, half_life: float) -> tuple["Trend", Floats]:
         """The trend, and each item's decayed count of users.
 
         The pseudo-count is one over the variance of the items' trends, less what chance explains, so data in which
         nothing really rises or falls gets trends of 1.
         """
-        weights = clock.decayed(times, half_life)
-        recent = np.bincount(items, weights, len(counts))
-        share = recent.sum() / len(items)
+        decay, recent, squares = clock.decay(half_life), np.zeros(len(counts)), 0.0
+        for shard in shards(data):
+            weights = decay(shard.times)
+            np.add.at(recent, shard.items, weights.astype(np.float64))
+            squares += float((weights**2).sum(dtype=np.float64))
+        share = recent.sum() / len(data)
         expected = counts * share
-        chance = (weights**2).sum(dtype=np.float64) - len(items) * share**2
+        chance = squares - len(data) * share**2
         variance = (((recent - expected) ** 2).sum() - chance) / (expected**2).sum()
         pseudo_count = max(1 / max(float(variance), 1e-6), _LEAST_PSEUDO_COUNT)
         trend = cls(float(share), pseudo_count, clock.time_at(half_life), 1.0)

@@ -57,7 +57,7 @@ def test_times_that_only_record_a_bulk_load_change_nothing(arrival):
 def test_a_bulk_load_is_equally_old_once_real_traffic_has_followed():
     bulk, traffic = START + np.arange(900), START + DAY * np.arange(1, 101)
     times = np.concatenate(([0], bulk, traffic)).astype(np.uint32)
-    weights = Clock.of(times).decayed(times, half_life=0.1)
+    weights = Clock.of(from_histories([history(range(len(times)), times=times)], len(times))).decay(0.1)(times)
     assert weights[:901] == pytest.approx(0.5, abs=0.02)
     assert weights[-1] == 1
 

@@ -1,4 +1,6 @@
-"""The passes of one step of `foldin_core.choice_prior`. Each fills ``sums`` with its block's totals, by column.
+"""The passes of one step of `foldin_core.choice_prior`. Each gives its block's totals, by column.
+
+Those that read pairs get one block's rows and return the sums. The others get whole tables, a range and ``sums``.
 
 A mean's stiffness is how hard its row resists it being moved: nothing for a row without ratings.
 """
@@ -42,11 +44,8 @@ def measure_pulls(
 
 @kernel
 def find_directions(
-    start: int,
-    stop: int,
     width: Width,
-    sums: Floats,
-    choosers: tuple[Offsets, Rows],
+    choosers: tuple[Offsets, Rows, Floats],
     pulls: Floats,
     effects: Floats,
     saliences: Floats,
@@ -54,14 +53,14 @@ def find_directions(
     ridge: Floats,
     stiffness: Floats,
     directions: Floats,
-) -> None:
+) -> Floats:
     """Set ``directions`` to the gradient of each effect, times its salience.
 
     Sums: the squared gradient, the squared effects, and how many effects the data determine.
     """
-    offsets, columns = choosers
+    offsets, columns, _ = choosers
     gradient_sum = effect_sum = determined = zero(width)
-    for row in range(start, stop):
+    for row in range(len(effects)):
         pull = zero(width)
         for n in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
             prefetch(pulls, column_ahead(columns, n), width)
@@ -73,28 +72,29 @@ def find_directions(
         gradient_sum += gradient * gradient
         effect_sum += effect * effect
         determined += evidence / (evidence + load(ridge, 0, width))
+    sums = np.empty((3, len(ridge)), np.float32)
     store(sums, 0, gradient_sum)
     store(sums, 1, effect_sum)
     store(sums, 2, determined)
+    return sums
 
 
 @kernel
 def project_directions(
-    start: int,
-    stop: int,
     width: Width,
-    sums: Floats,
-    side: SideState,
-    choices: tuple[Offsets, Rows],
+    choices: tuple[Offsets, Rows, Floats],
+    variances: Floats,
+    constant: Floats,
+    per_rating: Floats,
+    counts: Floats,
     scales: Floats,
     directions: Floats,
     shifts: Floats,
-) -> None:
+) -> Floats:
     """Set ``shifts`` to how far a unit step moves each row's mean. Sums: stiffness times that, and times its square."""
-    offsets, columns = choices
-    _, variances, _, constant, per_rating, counts = side
+    offsets, columns, _ = choices
     linear = quadratic = zero(width)
-    for row in range(start, stop):
+    for row in range(len(shifts)):
         shift = zero(width)
         for n in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
             prefetch(directions, column_ahead(columns, n), width)
@@ -105,8 +105,10 @@ def project_directions(
         force = precision * (1 - precision * load(variances, row, width)) * shift
         linear += force
         quadratic += force * shift
+    sums = np.empty((2, len(constant)), np.float32)
     store(sums, 0, linear)
     store(sums, 1, quadratic)
+    return sums
 
 
 @kernel

@@ -19,33 +19,28 @@ if TYPE_CHECKING:
 
 _SHRINK = np.float32(5)
 _UNLISTED_SHARE = np.float32(0.8)
+_JUST_UNDER = np.float32(1 - 1e-6)
 _PASSES = 5
 _MOST_USERS = 2000
 
 
 @kernel
 def find_nearest(
-    first: int,
-    last: int,
-    by_item: "SparseRows",
-    by_user: "SparseRows",
-    roots: Floats,
-    nearest: "SparseRows",
-    cutoffs: Floats,
+    first: int, by_item: "SparseRows", user_weights: Floats, by_user: "SparseRows", roots: Floats, heaps: "SparseRows"
 ) -> None:
-    """For items ``j`` in a range, list the most similar ``i`` with their ``G_ij``, where ``G = by_item @ by_user``.
+    """Offer the items of ``by_user`` to the heaps of the items ``j`` of ``by_item``, which start at row ``first``.
 
-    ``cutoffs[j]`` becomes the lowest similarity on a full list, and 0 if the list has room for more. The overlaps of
-    an item with over 2,000 users are estimated from that many, evenly spaced.
+    ``G = by_item @ diag(user_weights) @ by_user``. The columns of ``by_user`` may come over several calls, with the
+    same outcome. The overlaps of an item with over 2,000 users are estimated from that many, evenly spaced.
     """
     (item_offsets, users, item_values), (user_offsets, items, user_values) = by_item, by_user
-    places, near_rows, near_shared = nearest
+    places, near_rows, similarities = heaps
     shared = np.zeros(len(roots), np.float32)
     touched, everything = np.empty(len(roots) + 1, np.int32), np.empty(len(roots), np.int32)
     room = np.uint64(len(roots))
     for item in range(len(roots)):
         everything[item] = item
-    for j in range(first, last):
+    for j in range(len(item_offsets) - 1):
         count, total = np.uint64(0), item_offsets[j + 1] - item_offsets[j]
         if total == 0:
             continue
@@ -55,26 +50,39 @@ def find_nearest(
             later = user_offsets[users[min(n + 2 * total // sampled, len(users) - 1)]]
             prefetch(items, later, 4)
             prefetch(user_values, later, 4)
-            value = item_values[n] * np.float32(total / sampled)
+            value = item_values[n] * user_weights[users[n]] * np.float32(total / sampled)
             for m in range(np.uint64(user_offsets[users[n]]), np.uint64(user_offsets[users[n] + 1])):
                 touched[min(count, room)] = items[m]
                 count += np.uint64(1)
                 shared[np.uint32(items[m])] += value * user_values[m]
         # Repeats are left in, because sorting them out costs more than meeting them again.
         candidates = touched[:count] if count < room else everything
-        shared[j] = 0
-        scores, rows = near_shared[places[j] : places[j + 1]], near_rows[places[j] : places[j + 1]]
-        root, bar = roots[j], np.float32(0)
+        shared[first + j] = 0
+        scores, rows = similarities[places[j] : places[j + 1]], near_rows[places[j] : places[j + 1]]
+        # The bar lets ties through to the heap, which settles them by row and not by the order in which they came.
+        root, bar = roots[first + j], max(scores[0] * _JUST_UNDER, np.float32(0))
         for item in candidates:
             i = np.uint32(item)
             overlap, size = shared[i], roots[i] * root + _SHRINK
             shared[i] = 0
             if overlap > bar * size:
                 offer(scores, rows, overlap / size, np.int32(item))
-                bar = max(scores[0], np.float32(0))
-        cutoffs[j] = bar
+                bar = max(scores[0] * _JUST_UNDER, np.float32(0))
+
+
+@kernel
+def finish_lists(first: int, last: int, roots: Floats, nearest: "SparseRows", cutoffs: Floats) -> None:
+    """Turn the heaps of the items ``j`` in a range into lists of the most similar ``i``, with their ``G_ij``.
+
+    ``cutoffs[j]`` becomes the lowest similarity on a full list, and 0 if the list has room for more.
+    """
+    places, near_rows, near_shared = nearest
+    for j in range(first, last):
+        scores, rows = near_shared[places[j] : places[j + 1]], near_rows[places[j] : places[j + 1]]
+        if len(scores):
+            cutoffs[j] = max(scores[0], np.float32(0))
         for n in range(sort_best_first(scores, rows)):
-            scores[n] *= roots[rows[n]] * root + _SHRINK
+            scores[n] *= roots[rows[n]] * roots[j] + _SHRINK
 
 
 @kernel

@@ -13,8 +13,6 @@ _LARGEST_ERROR = np.float32(6)
 
 @kernel
 def solve_rows(
-    start: int,
-    stop: int,
     width: Width,
     ratings: tuple[Offsets, Rows, Floats],
     own: tuple[Floats, Floats, Floats],
@@ -35,7 +33,7 @@ def solve_rows(
     vectors, variances, weights = own
     other_vectors, other_variances, other_weights = other
     means, constant, per_rating, free = prior
-    for row in range(start, stop):
+    for row in range(len(vectors)):
         first, last = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
         x = load(vectors, row, width)
         slope = squares = blur = zero(width)

@@ -67,7 +67,7 @@ def _summary(model: Any) -> str:
 def evaluate(split: Literal["random", "time"], seed: int, as_json: bool) -> None:
     """Compare every algorithm and strategy on the stored data. It changes nothing."""
     from foldin.engine.snapshot import Snapshots
-    from foldin.engine.trainer import load_interactions
+    from foldin.engine.training_data import load_interactions
     from foldin_core import evaluation
     from foldin_core.errors import TrainingError
 

@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -90,30 +91,37 @@ def _upsert(codes: Offsets, pairs: Pairs, new_codes: Offsets, new: Pairs, names:
     return np.insert(codes, at[missing], new_codes[missing]), pairs
 
 
+def updates_from(ratings: NDArray[Any], event_groups: NDArray[Any], weights: Doubles) -> list[Update]:
+    return [
+        (*pair_rules.from_ratings(ratings), RATING_FIELDS),
+        (*pair_rules.from_events(event_groups, weights), EVENT_FIELDS),
+    ]
+
+
+def digested_users(tx: Transaction, after_key: int = 0) -> NDArray[Any]:
+    users = ((key, ids.digest(user_id)) for key, user_id in ids.users_after(tx, after_key))
+    return np.fromiter(users, [("key", "i4"), ("digest", "S16")])
+
+
 def _advance(old: Snapshot, tx: Transaction) -> Snapshot:
     weights = pair_rules.weights_by_key(configuration.event_types(tx))
     tombstones = removal.tombstones_after(tx, old.seq)
     erased = [stone.key for stone in tombstones if stone.kind == "users"]
     users, pairs = old.updated_pairs(
-        [
-            (*pair_rules.from_ratings(changes.changed_ratings(tx, old.seq)), RATING_FIELDS),
-            (*pair_rules.from_events(changes.changed_events(tx, old.seq), weights), EVENT_FIELDS),
-        ],
+        updates_from(changes.changed_ratings(tx, old.seq), changes.changed_events(tx, old.seq), weights),
         erased,
         [stone.key for stone in tombstones if stone.kind == "items"],
     )
-    new_users = np.fromiter(
-        ((key, ids.digest(user_id)) for key, user_id in ids.users_after(tx, len(old.offsets) - 2)), "i4,S16"
-    )
+    new_users = digested_users(tx, len(old.offsets) - 2)
     kept = ~np.isin(old.user_keys, erased)
-    digests = np.concatenate([old.user_digests[kept], new_users["f1"]])
+    digests = np.concatenate([old.user_digests[kept], new_users["digest"]])
     order = np.argsort(digests, kind="stable")
     return Snapshot(
         position=np.array([tx.state.seq, tx.state.changed_rows], np.int64),
         offsets=np.searchsorted(users, np.arange(tx.state.last_user_key + 2, dtype=np.int32)),
         pairs=pairs,
         user_digests=digests[order],
-        user_keys=np.concatenate([old.user_keys[kept], new_users["f0"]])[order],
+        user_keys=np.concatenate([old.user_keys[kept], new_users["key"]])[order],
         tallies=pair_rules.tally(pairs, tx.state.last_item_key + 1),
     )
 

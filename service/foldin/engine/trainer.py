@@ -8,67 +8,43 @@ import numpy as np
 
 from foldin.engine.cache import scratch_folder
 from foldin.engine.child import Report
-from foldin.engine.pairs import USERS, is_evidence, to_history
 from foldin.engine.served import ITEM_KEYS_FILE
-from foldin.engine.snapshot import Snapshot, Snapshots
+from foldin.engine.training_data import training_data
 from foldin.engine.training_options import TrainingOptions
 from foldin.settings import Settings
-from foldin.store import changes, jobs, models
+from foldin.store import jobs, models
 from foldin.store.database import Database
 from foldin_core.arrays import Rows
 from foldin_core.errors import TrainingError
-from foldin_core.interactions import Interactions
 from foldin_core.model import Model
 from foldin_core.model_format import save_model
 from foldin_core.training import train
 from foldin_core.tuning import Tuning
 
 
-def load_interactions(database: Database, snapshot: Snapshot) -> tuple[Interactions, Rows]:
-    """The training data and the key of each item row.
-
-    Items stand in the order of their ids and users in that of their digests, so that the same feedback gives the same
-    model in whatever order it arrived.
-    """
-    with database.read() as tx:
-        touched = set(np.flatnonzero(snapshot.tallies[:, USERS]).tolist())
-        item_keys = np.array([key for _, key in sorted(changes.item_ids(tx)) if key in touched], np.int32)
-    item_rows = np.full(len(snapshot.tallies) + 1, -1, np.int32)
-    item_rows[item_keys] = np.arange(len(item_keys))
-    users, pairs = snapshot.users(), snapshot.pairs
-    usable = is_evidence(pairs) & (item_rows[pairs["item"]] >= 0)
-    if not usable.all():
-        users, pairs = users[usable], pairs.compress(usable)
-    user_keys = snapshot.user_keys[np.bincount(users, minlength=len(snapshot.offsets))[snapshot.user_keys] > 0]
-    user_rows = np.empty(len(snapshot.offsets), np.int32)
-    user_rows[user_keys] = np.arange(len(user_keys))
-    shape = (len(user_keys), len(item_keys))
-    return Interactions.from_rows(user_rows[users], *to_history(pairs, item_rows), shape), item_keys
-
-
 def train_job(settings: Settings, job: jobs.Job, report: Report) -> None:
     start = time.monotonic()
     database = Database(settings)
-    snapshot = Snapshots(database, settings).current()
     with database.read() as tx:
-        active = models.active_version(tx)
+        active, changed_rows = models.active_version(tx), tx.state.changed_rows
     options = TrainingOptions(**job.options)
+    chosen = options.settings(active and active.report["settings"])
     try:
-        interactions, item_keys = load_interactions(database, snapshot)
-        if not len(interactions):
-            raise TrainingError("There is no feedback to train on yet. Post or import ratings or events first.")
-        report(0.05)
-        model = train(
-            interactions,
-            options.settings(active and active.report["settings"]),
-            tuning=active and Tuning.from_json(active.report["tuning"]),
-            tune=options.tune,
-            progress=lambda share: report(0.05 + 0.9 * share),
-        )
+        with training_data(database, settings, chosen) as (feedback, item_keys, changed_rows):
+            if not len(feedback):
+                raise TrainingError("There is no feedback to train on yet. Post or import ratings or events first.")
+            report(0.05)
+            model = train(
+                feedback,
+                chosen,
+                tuning=active and Tuning.from_json(active.report["tuning"]),
+                tune=options.tune,
+                progress=lambda share: report(0.05 + 0.9 * share),
+            )
     except TrainingError as error:
         with database.write() as tx:
             jobs.finish(tx, job.id, "failed", error=str(error))
-            jobs.note_attempt(tx, snapshot.changed_rows)
+            jobs.note_attempt(tx, changed_rows)
         return
     name = f"{job.id}-{secrets.token_hex(8)}"
     size = _upload(database, settings, name, model, item_keys)
@@ -83,7 +59,7 @@ def train_job(settings: Settings, job: jobs.Job, report: Report) -> None:
             else:
                 models.activate(tx, version, pinned=False)
                 jobs.finish(tx, job.id, "succeeded", version=version)
-            jobs.note_attempt(tx, snapshot.changed_rows)
+            jobs.note_attempt(tx, changed_rows)
             models.forget_old_versions(tx, settings.keep_models)
 
 

@@ -1,5 +1,6 @@
 """Reading what changed after a sequence number. Rows come as they are now, so reading one twice does no harm."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,11 @@ _USER_ID = "(SELECT id FROM users WHERE key = user_key)"
 _POSTED = "bulk = false AND seq > ?"
 _ANY = "bulk IN (false, true) AND seq > ?"
 _KEPT_SNAPSHOTS = 1000
+
+
+def _groups(condition: str) -> str:
+    order = "user_key, item_key, type_key"
+    return f"SELECT user_key, item_key, {_GROUP} FROM events WHERE {condition} GROUP BY {order} ORDER BY {order}"
 
 
 def _changed_groups(condition: str, extra_columns: str = "") -> str:
@@ -55,11 +61,15 @@ def changed_ratings(tx: Transaction, after: int) -> NDArray[Any]:
 
 def changed_events(tx: Transaction, after: int) -> NDArray[Any]:
     if after == 0:
-        order = "user_key, item_key, type_key"
-        return tx.array(
-            EVENT_GROUP, f"SELECT user_key, item_key, {_GROUP} FROM events GROUP BY {order} ORDER BY {order}"
-        )
+        return tx.array(EVENT_GROUP, _groups("true"))
     return tx.array(EVENT_GROUP, _changed_groups(_ANY), after, after)
+
+
+def feedback_of(tx: Transaction, user_keys: Sequence[int]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Some users' rows of `RATING_ROW` and of `EVENT_GROUP`."""
+    theirs, keys = f"user_key {tx.IN_LIST}", tx.as_list(user_keys)
+    ratings = tx.array(RATING_ROW, f"SELECT {_RATING} FROM ratings WHERE {theirs}", keys)
+    return ratings, tx.array(EVENT_GROUP, _groups(theirs), keys)
 
 
 def changed_items(tx: Transaction, after: int) -> list[ItemRow]:
