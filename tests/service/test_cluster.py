@@ -37,8 +37,8 @@ def upload_ratings_and_events(server):
     rows = list(zip(*(column.tolist() for column in (data.users, data.items, data.ratings, data.times)), strict=True))
     ratings = (f"u{user},i{item},{rating},{at}\n" for n, (user, item, rating, at) in enumerate(rows) if n % 5)
     events = (f"u{user},i{item},{('view', 'purchase')[at % 2]},{at}\n" for user, item, _, at in rows[::4])
-    server.upload("ratings", "user_id,item_id,rating,timestamp\n" + "".join(ratings), wait=True)
-    server.upload("events", "user_id,item_id,type,timestamp\n" + "".join(events), wait=True)
+    server.upload("ratings", "user_id,item_id,rating,timestamp\n" + "".join(ratings))
+    server.upload("events", "user_id,item_id,type,timestamp\n" + "".join(events))
 
 
 def served_model(site, server, version):

@@ -53,7 +53,7 @@ def connect(address: str) -> Iterator["Workers"]:
     """Raises `TrainingError` if the cluster cannot be reached or has no workers."""
     with dask.config.set(_CONFIG):
         try:
-            client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            client = Client(address, timeout=_CONNECT_SECONDS)
         except (OSError, ValueError, RuntimeError) as error:
             raise TrainingError(f"The Dask scheduler at {address} cannot be reached: {error}") from error
         try:
