@@ -57,7 +57,8 @@ def _squares(items: SparseRows, user_weights: Floats) -> Floats:
     """These items' part of the Gram matrix's diagonal."""
     used = np.diff(items.offsets) > 0
     squares = np.zeros(len(used), np.float32)
-    squares[used] = np.add.reduceat(items.values * user_weights[items.columns] * items.values, items.offsets[:-1][used])
+    weighted = items.values * user_weights.take(items.columns)
+    squares[used] = np.add.reduceat(weighted * items.values, items.offsets[:-1][used])
     return squares
 
 

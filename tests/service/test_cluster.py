@@ -17,6 +17,7 @@ from foldin.store.database import Database
 from foldin_core.blocks import shard_blocks
 from foldin_core.cluster.sharded import ShardedFeedback
 from foldin_core.cluster.workers import connect
+from foldin_core.errors import TrainingError
 from foldin_core.interactions import Interactions
 from foldin_core.settings import TrainingSettings
 from foldin_core.training import train
@@ -104,6 +105,13 @@ def test_als_on_sparse_data_with_many_ties_matches_too(cluster, tmp_path, monkey
     assert_equal(theirs.reach.links, ours.reach.links)
     assert_equal(theirs.reach.factors, ours.reach.factors)
     assert_equal(theirs.rating.to_arrays(), ours.rating.to_arrays())
+
+
+def test_a_worker_with_another_release_is_refused(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr("foldin_core.cluster.workers.version", lambda _: f"0.{os.getpid()}")
+    data = generate(100, 20, 10).interactions()
+    with connect(cluster.address) as workers, pytest.raises(TrainingError, match=f"needs foldin 0.{os.getpid()}"):
+        train(ShardedFeedback([data], data.n_items, workers, tmp_path))
 
 
 def test_a_cluster_that_cannot_be_used_fails_the_job_and_says_why(tmp_path):

@@ -1,17 +1,20 @@
 """Running the blocks of a matrix on Dask workers, and running them again when a worker is lost."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
+from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 from uuid import uuid4
 
 import dask.config
 from distributed import Client, Future, KilledWorker, wait
+from distributed.client import ClosedClientError
 from threadpoolctl import threadpool_limits
 
 from foldin_core.blocks import Own
@@ -82,10 +85,9 @@ class Workers:
             workers = self._wait_for_workers(_REPLACEMENT_SECONDS)
             try:
                 self._check_releases(workers)
-                self._place(read, placement, blocks, workers)
-                outcomes = self._run([placement[block] for block in blocks], blocks, task, arguments)
+                outcomes = self._run(self._place(read, placement, blocks, workers), placement, task, arguments)
                 break
-            except (OSError, CancelledError, KilledWorker) as error:
+            except (OSError, CancelledError, KilledWorker, ClosedClientError) as error:
                 if attempt == _ATTEMPTS:
                     raise TrainingError(
                         f"Dask workers were lost {_ATTEMPTS} times in one step, perhaps for lack of memory: {error}"
@@ -93,18 +95,19 @@ class Workers:
                 placement.clear()
                 time.sleep(_CHECK_SECONDS)  # for the scheduler to notice too
         written = [argument for argument in arguments if isinstance(argument, Own) and argument.written]
-        for block, (_, parts) in zip(blocks, outcomes, strict=True):
+        for block, (_, parts) in outcomes.items():
             for argument, part in zip(written, parts, strict=True):
                 argument.part(*block)[:] = part
-        return [result for result, _ in outcomes]
+        return [outcomes[block][0] for block in blocks]
 
-    def _live_workers(self) -> list[str]:
+    def _live_workers(self) -> dict[str, int]:
+        """Their addresses and numbers of threads."""
         with suppress(OSError, CancelledError):
             if self._client.status == "running":
-                return sorted(self._client.nthreads())
+                return dict(sorted(self._client.nthreads().items()))
         raise TrainingError(f"The connection to the Dask scheduler at {self._address} was lost.")
 
-    def _wait_for_workers(self, seconds: float) -> list[str]:
+    def _wait_for_workers(self, seconds: float) -> dict[str, int]:
         deadline = time.monotonic() + seconds
         while not (workers := self._live_workers()):
             if time.monotonic() > deadline:
@@ -112,7 +115,7 @@ class Workers:
             time.sleep(0.1)
         return workers
 
-    def _check_releases(self, workers: list[str]) -> None:
+    def _check_releases(self, workers: dict[str, int]) -> None:
         """Tasks are sent by name, so a worker with other code would quietly give another model."""
         if new := [worker for worker in workers if worker not in self._checked]:
             ours = version("foldin")
@@ -124,40 +127,41 @@ class Workers:
             self._checked.update(new)
 
     def _place(
-        self, read: Callable[[int, int], SparseRows], placement: Placement, blocks: Sequence[Block], workers: list[str]
-    ) -> None:
-        """Deal the blocks out evenly, also after a worker has come or gone."""
+        self,
+        read: Callable[[int, int], SparseRows],
+        placement: Placement,
+        blocks: Sequence[Block],
+        workers: dict[str, int],
+    ) -> list[list[Block]]:
+        """Deal the blocks out evenly, also after a worker has come or gone. Returns those of each worker's thread."""
+        addresses, hands = list(workers), defaultdict(list)
         for number, block in enumerate(blocks):
-            worker, held = workers[number % len(workers)], placement.get(block)
+            turn, seat = divmod(number, len(addresses))
+            worker, held = addresses[seat], placement.get(block)
             if held is None or held.worker != worker or held.rows.status != "finished":
                 key = f"block-{uuid4().hex}"
-                sent = self._client.scatter({key: _Sealed(read(*block))}, workers=[worker], timeout=_CHECK_SECONDS)
+                sent = self._client.scatter({key: read(*block)}, workers=[worker], timeout=_CHECK_SECONDS)
                 placement[block] = _Held(worker, sent[key])
+            hands[worker, turn % workers[worker]].append(block)
+        return list(hands.values())
 
     def _run(
-        self, homes: list[_Held], blocks: Sequence[Block], task: Callable[..., _Result], arguments: Sequence[Any]
-    ) -> list[tuple[_Result, list[Any]]]:
-        """Each task is tied to its block's worker, or Dask would copy blocks about until one worker had them all."""
+        self, hands: list[list[Block]], placement: Placement, task: Callable[..., _Result], arguments: Sequence[Any]
+    ) -> dict[Block, tuple[_Result, list[Any]]]:
+        """Each task is tied to its blocks' worker, or Dask would copy blocks about until one worker had them all."""
         own = {n: argument for n, argument in enumerate(arguments) if isinstance(argument, Own)}
         whole = [None if n in own else argument for n, argument in enumerate(arguments)]
         shared = self._client.submit(_unseal, _Sealed(whole), pure=False)
-        futures = [
-            self._client.submit(
-                _run_block,
-                task,
-                home.rows,
-                shared,
-                _Sealed({n: Own(argument.part(*block), argument.written) for n, argument in own.items()}),
-                workers=[home.worker],
-                pure=False,
-            )
-            for home, block in zip(homes, blocks, strict=True)
-        ]
+        futures = []
+        for hand in hands:
+            parts = [{n: Own(table.part(*block), table.written) for n, table in own.items()} for block in hand]
+            inputs = task, shared, _Sealed(parts), *(placement[block].rows for block in hand)
+            futures.append(self._client.submit(_run_blocks, *inputs, workers=[placement[hand[0]].worker], pure=False))
         while not _finish_soon(futures):
-            if not {home.worker for home in homes} <= set(self._live_workers()):
+            live = self._live_workers()
+            if any(held.worker not in live or held.rows.status != "finished" for held in placement.values()):
                 raise ConnectionError("a worker has left")
-        outcomes: list[tuple[_Result, list[Any]]] = self._client.gather(futures)
-        return outcomes
+        return dict(zip(chain(*hands), chain(*self._client.gather(futures)), strict=True))
 
 
 def _finish_soon(futures: "list[Future[Any]]") -> bool:
@@ -178,11 +182,14 @@ def _use_one_blas_thread() -> None:
     threadpool_limits(1)
 
 
-def _run_block(
-    task: Callable[..., _Result], rows: _Sealed, shared: list[Any], own: _Sealed
-) -> tuple[_Result, list[Any]]:
-    """The task's result and the parts that it wrote, which are copies because Dask may run a task twice."""
+def _run_blocks(
+    task: Callable[..., _Result], shared: list[Any], own: _Sealed, *blocks: SparseRows
+) -> list[tuple[_Result, list[Any]]]:
+    """Each block's result and the parts that it wrote, which are copies because Dask may run a task twice."""
     _use_one_blas_thread()
-    parts = {n: part.table.copy() if part.written else part.table for n, part in own.content.items()}
-    result = task(rows.content, *(parts.get(n, argument) for n, argument in enumerate(shared)))
-    return result, [parts[n] for n, part in own.content.items() if part.written]
+    outcomes = []
+    for rows, parts in zip(blocks, own.content, strict=True):
+        tables = {n: part.table.copy() if part.written else part.table for n, part in parts.items()}
+        result = task(rows, *(tables.get(n, argument) for n, argument in enumerate(shared)))
+        outcomes.append((result, [tables[n] for n, part in parts.items() if part.written]))
+    return outcomes

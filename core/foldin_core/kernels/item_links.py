@@ -47,7 +47,9 @@ def find_nearest(
         sampled = min(total, _MOST_USERS)
         for turn in range(sampled):
             n = item_offsets[j] + turn * total // sampled
-            later = user_offsets[users[min(n + 2 * total // sampled, len(users) - 1)]]
+            upcoming = users[min(n + 2 * total // sampled, len(users) - 1)]
+            later = user_offsets[upcoming]
+            prefetch(user_weights, upcoming, 1)
             prefetch(items, later, 4)
             prefetch(user_values, later, 4)
             value = item_values[n] * user_weights[users[n]] * np.float32(total / sampled)
