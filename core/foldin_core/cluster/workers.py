@@ -1,5 +1,6 @@
 """Running the blocks of a matrix on Dask workers, and running them again when a worker is lost."""
 
+import gc
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 from uuid import uuid4
 
 import dask.config
-from distributed import Client, Future, KilledWorker, wait
+from distributed import Client, Future, KilledWorker
 from distributed.client import ClosedClientError
 from threadpoolctl import threadpool_limits
 
@@ -56,7 +57,7 @@ def connect(address: str) -> Iterator["Workers"]:
     """Raises `TrainingError` if the cluster cannot be reached or has no workers."""
     with dask.config.set(_CONFIG):
         try:
-            client = Client(address, timeout=_CONNECT_SECONDS)
+            client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, RuntimeError) as error:
             raise TrainingError(f"The Dask scheduler at {address} cannot be reached: {error}") from error
         try:
@@ -92,8 +93,9 @@ class Workers:
                     raise TrainingError(
                         f"Dask workers were lost {_ATTEMPTS} times in one step, perhaps for lack of memory: {error}"
                     ) from error
-                placement.clear()
-                time.sleep(_CHECK_SECONDS)  # for the scheduler to notice too
+            placement.clear()
+            gc.collect()  # Dask's errors form cycles, which would keep this matrix on the workers after its use
+            time.sleep(_CHECK_SECONDS)  # for the scheduler to notice too
         written = [argument for argument in arguments if isinstance(argument, Own) and argument.written]
         for block, (_, parts) in outcomes.items():
             for argument, part in zip(written, parts, strict=True):
@@ -165,11 +167,11 @@ class Workers:
 
 
 def _finish_soon(futures: "list[Future[Any]]") -> bool:
-    try:
-        wait(futures, timeout=_CHECK_SECONDS)
-    except TimeoutError:
-        return False
-    return True
+    """Polls, because each timeout of Dask's own `wait` leaves a cycle that holds on to the callers' tables."""
+    deadline = time.monotonic() + _CHECK_SECONDS
+    while not (done := all(future.done() for future in futures)) and time.monotonic() < deadline:
+        time.sleep(0.002)
+    return done
 
 
 def _unseal(sealed: _Sealed) -> Any:
