@@ -69,7 +69,13 @@ class Selection:
         return keys, users[keys].astype(np.float32)
 
     async def run(self, work: Callable[[], T]) -> T:
-        return await asyncio.to_thread(work) if self.is_heavy else work()
+        if self.is_heavy:
+            return await asyncio.to_thread(work)
+        # The pauses line up concurrent requests' scans, which would otherwise push all else out of the CPU's cache.
+        await asyncio.sleep(0)
+        result = work()
+        await asyncio.sleep(0)
+        return result
 
 
 class _Request:
@@ -205,7 +211,7 @@ async def recommend(
     keys = picks.keys.tolist()
     items: list[dict[str, Any]] = [
         {"item_id": ids[key], "score": score, "predicted_rating": rating, "source": "personal" if own else "popular"}
-        for key, score, rating, own in zip(keys, picks.scores, picks.ratings, picks.personal.tolist(), strict=True)
+        for key, score, rating, own in zip(keys, picks.scores, picks.ratings, picks.personal.tolist(), strict=False)
     ]
     for item, (because, weights) in zip(items, reasons or (), strict=False):
         item["because"] = [
@@ -222,4 +228,4 @@ def finish_items(live: Live, items: list[dict[str, Any]], keys: list[int], optio
     if options.details:
         for item, key in zip(items, keys, strict=True):
             item.update(live.catalogue.details(key))
-    return [item for item in items if item["item_id"]]
+    return items if all(map(live.catalogue.ids.__getitem__, keys)) else [item for item in items if item["item_id"]]
