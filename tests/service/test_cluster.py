@@ -66,9 +66,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_model_bit_for_bit(sqlite_
     on_the_cluster = served_model(sqlite_site, server, 1)
     eventually(lambda: cluster.blocks() == [0])
 
-    server.kill()
     assert sqlite_site.run("train", "--no-tune").returncode == 0
-    assert served_model(sqlite_site, sqlite_site.serve(), 2) == on_the_cluster
+    assert served_model(sqlite_site, server, 2) == on_the_cluster
 
 
 def test_shards_hold_what_a_local_run_reads(shared_site, server, cluster, user, item, monkeypatch):

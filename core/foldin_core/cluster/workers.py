@@ -93,9 +93,8 @@ class Workers:
                     raise TrainingError(
                         f"Dask workers were lost {_ATTEMPTS} times in one step, perhaps for lack of memory: {error}"
                     ) from error
-            placement.clear()
-            gc.collect()  # Dask's errors form cycles, which would keep this matrix on the workers after its use
-            time.sleep(_CHECK_SECONDS)  # for the scheduler to notice too
+                placement.clear()
+                time.sleep(_CHECK_SECONDS)  # for the scheduler to notice too
         written = [argument for argument in arguments if isinstance(argument, Own) and argument.written]
         for block, (_, parts) in outcomes.items():
             for argument, part in zip(written, parts, strict=True):
@@ -136,6 +135,8 @@ class Workers:
         workers: dict[str, int],
     ) -> list[list[Block]]:
         """Deal the blocks out evenly, also after a worker has come or gone. Returns those of each worker's thread."""
+        if not placement:
+            gc.collect()  # the errors of a lost worker form cycles, which keep earlier matrices on the workers
         addresses, hands = list(workers), defaultdict(list)
         for number, block in enumerate(blocks):
             turn, seat = divmod(number, len(addresses))
