@@ -7,6 +7,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
 
+import numpy as np
 import pytest
 from numpy.testing import assert_equal
 
@@ -20,6 +21,7 @@ from foldin_core.cluster.workers import connect
 from foldin_core.errors import TrainingError
 from foldin_core.interactions import Interactions
 from foldin_core.settings import TrainingSettings
+from foldin_core.sparse_rows import SparseRows
 from foldin_core.training import train
 from tests.support.cluster import Cluster
 from tests.support.site import Site, eventually
@@ -104,6 +106,20 @@ def test_als_on_sparse_data_with_many_ties_matches_too(cluster, tmp_path, monkey
     assert_equal(theirs.reach.links, ours.reach.links)
     assert_equal(theirs.reach.factors, ours.reach.factors)
     assert_equal(theirs.rating.to_arrays(), ours.rating.to_arrays())
+
+
+def test_a_worker_may_die_while_blocks_are_dealt_out(cluster):
+    (doomed,) = cluster.add_workers(1)
+    matrix = SparseRows.of_ratings(generate(100, 20, 10).interactions())
+
+    def read(first, last):
+        doomed.kill()
+        eventually(lambda: len(cluster.blocks()) == 1)
+        return matrix.part(first, last)
+
+    with connect(cluster.address) as workers:
+        counts = workers.map(read, {}, [(0, 5), (5, 20)], SparseRows.counts, [])
+    assert_equal(np.concatenate(counts), matrix.counts())
 
 
 def test_a_worker_with_another_release_is_refused(cluster, tmp_path, monkeypatch):

@@ -15,7 +15,6 @@ from uuid import uuid4
 
 import dask.config
 from distributed import Client, Future, KilledWorker
-from distributed.client import ClosedClientError
 from threadpoolctl import threadpool_limits
 
 from foldin_core.blocks import Own
@@ -88,7 +87,11 @@ class Workers:
                 self._check_releases(workers)
                 outcomes = self._run(self._place(read, placement, blocks, workers), placement, task, arguments)
                 break
-            except (OSError, CancelledError, KilledWorker, ClosedClientError) as error:
+            except Exception as error:
+                # What Dask raises for a dead worker depends on the moment: a KeyError, for one.
+                broke_off = isinstance(error, OSError | CancelledError | KilledWorker)
+                if not broke_off and workers.keys() <= self._live_workers().keys():
+                    raise
                 if attempt == _ATTEMPTS:
                     raise TrainingError(
                         f"Dask workers were lost {_ATTEMPTS} times in one step, perhaps for lack of memory: {error}"
