@@ -36,7 +36,7 @@ class NeighbourSettings:
     """``None`` takes the default: cosine, and 40 neighbours."""
 
     method: Literal["user_cf", "item_cf"]
-    similarity: Literal["pearson", "cosine", "euclidean"] | None = None
+    similarity: Literal["cosine", "pearson", "euclidean"] | None = None
     neighbors: int | None = None
     plain: bool = False
 

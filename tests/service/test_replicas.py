@@ -18,7 +18,9 @@ def replicas(site, **settings):
     """Two servers started together on an empty database. With Postgres each has a data folder of its own."""
     folders = [site.folder / name if site.database_url else site.data_dir for name in ("one", "two")]
     with ThreadPoolExecutor(2) as pool:
-        return list(pool.map(lambda folder: site.serve(data_dir=folder, **settings), folders))
+        one, two = pool.map(lambda folder: site.serve(data_dir=folder, **settings), folders)
+    assert one.url != two.url
+    return one, two
 
 
 def cut_off(site, server):

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing, suppress
+from itertools import count
 from urllib.parse import quote
 
 import httpx
@@ -147,7 +148,7 @@ class Site:
             "admin_key": ADMIN_KEY,
             "retrain_interval": 0,
         } | settings
-        self._servers = []
+        self._servers, self._numbers = [], count()
 
     def environment(self, **settings):
         own = {
@@ -163,10 +164,9 @@ class Site:
     def start(self, *arguments, **settings):
         """A server that may still be loading. The arguments are the command's: by default, just ``serve``."""
         command = self.command(*(arguments or ["serve"]), "--port", 0)
-        self._servers.append(
-            Server(command, self.environment(**settings), self.folder / f"server-{len(self._servers)}.log")
-        )
-        return self._servers[-1]
+        server = Server(command, self.environment(**settings), self.folder / f"server-{next(self._numbers)}.log")
+        self._servers.append(server)
+        return server
 
     def serve(self, *arguments, **settings):
         return self.start("serve", *arguments, **settings).wait_until_ready()
