@@ -36,7 +36,9 @@ class Route(APIRoute):
         # There is no default: a route that does not say who may call it fails here, at import.
         (security,) = (mark for mark in get_args(hints["call"]) if isinstance(mark, params.Security))
         self.role: Role = security.scopes[0]  # type: ignore[index, assignment]
-        self._path_validators = [(name, TypeAdapter(hints[name]).validate_python) for name in self.param_convertors]
+        self._path_validators = [
+            (name, TypeAdapter(hints[name]).validator.validate_python) for name in self.param_convertors
+        ]
         self._takes_query = "query" in hints
         self._query_model: type[BaseModel] = get_args(hints["query"])[0] if self._takes_query else Options
         self._repeatable = {
@@ -57,7 +59,7 @@ class Route(APIRoute):
                 raise invalid(error, name) from None
             except UnicodeDecodeError:
                 raise FoldinError("invalid_request", f"{name}: percent-encode it as UTF-8.") from None
-        if "user_id" in arguments:
+        if "user_id" in arguments and call.from_browser:
             call.act_for([arguments["user_id"]])
         parse = self._parse_short_query if len(query_string) < _CACHED_QUERY_BYTES else self._parse_query
         query, after = parse(query_string)

@@ -47,7 +47,7 @@ def pair_codes(users: Rows, items: Rows) -> Offsets:
 
 
 def _seconds(times: Offsets) -> Seconds:
-    return np.minimum(np.maximum(times // clock.SECOND, 0), 2**32 - 1).astype(np.uint32)
+    return np.maximum(times // clock.SECOND, 0).astype(np.uint32)  # stored times are never in the future
 
 
 def from_ratings(rows: NDArray[Any]) -> tuple[Rows, Pairs]:

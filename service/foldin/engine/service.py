@@ -98,4 +98,5 @@ class Service:
         live = Live(self.database, self.settings)
         gc.collect()
         gc.freeze()  # or every full collection would pause the server to walk numba's and the catalogue's objects
+        gc.set_threshold(20_000)  # the default is passed by the requests in flight alone, which leave no cycles
         return live
