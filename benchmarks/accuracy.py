@@ -38,7 +38,7 @@ def score_lists(
     lists = np.full((len(users), 10), -1, np.int32)
     for line, user in zip(lists, users.tolist(), strict=True):
         history = training.history(user)
-        rows = model.recommend(model.fold_in(known(history)), 10, strategy=strategy, exclude=history.items).rows
+        rows = model.recommend(model.fold_in(known(history)).query, 10, strategy=strategy, exclude=history.items).rows
         line[: len(rows)] = rows
     return float(ndcg(lists, users, relevant).mean())
 

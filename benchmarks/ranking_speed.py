@@ -143,7 +143,7 @@ def _top_ten_rows(model: Model, data: Interactions) -> list[Row]:
                 times.append(_seconds(lambda: [ask(user) for user in range(len(users))], 2))
         return 1000 * min(times) / len(users)
 
-    ours = milliseconds(lambda user: model.recommend(profiles[user], 10, exclude=histories[user].items))
+    ours = milliseconds(lambda user: model.recommend(profiles[user].query, 10, exclude=histories[user].items))
     peers = {
         "faiss flat": milliseconds(lambda user: index.search(peer.user_factors[user : user + 1], 10)),
         "implicit": milliseconds(lambda user: peer.recommend(user, seen_by[user], 10)),

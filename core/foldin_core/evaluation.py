@@ -12,9 +12,9 @@ from foldin_core.arrays import Floats, Rows
 from foldin_core.collaborative import NEIGHBOURHOOD_RATINGS, NeighbourSettings, RatingMatrix
 from foldin_core.errors import TrainingError
 from foldin_core.fitting import part_of
-from foldin_core.interactions import History, Interactions, latest
+from foldin_core.interactions import History, Interactions
 from foldin_core.model import Model, Strategy
-from foldin_core.rating_model import RatingModel, RatingProfile
+from foldin_core.rating_model import RatingModel
 from foldin_core.rating_training import train_rating_model
 from foldin_core.settings import Algorithm, Progress, TrainingSettings
 from foldin_core.threads import thread_pool
@@ -101,7 +101,7 @@ def predict_held_out(predictor: Predictor, training: Interactions, held: Interac
 
 
 def rating_predictor(model: RatingModel) -> Predictor:
-    return lambda _, history, items: model.predict(_fold_in(model, history), items).rating
+    return lambda _, history, items: model.predict(model.fold_in(history), items).rating
 
 
 def neighbour_predictor(matrix: RatingMatrix, settings: NeighbourSettings) -> Predictor:
@@ -167,22 +167,17 @@ def _methods(training: Interactions, seed: int, threads: int | None, progress: P
         )
 
 
-def _fold_in(model: RatingModel, history: History) -> RatingProfile:
-    """From the items that a served model would read."""
-    every = np.ones(len(history.items), np.bool_)
-    return model.fold_in(history.take(np.union1d(latest(history, every), latest(history, ~np.isnan(history.ratings)))))
-
-
 def _strategy_lister(model: Model, strategy: Strategy) -> _Lister:
     def lister(_: int, history: History) -> Rows:
-        return model.recommend(model.fold_in(history), _LIST_LENGTH, strategy=strategy, exclude=history.items).rows
+        query = model.fold_in(history).query
+        return model.recommend(query, _LIST_LENGTH, strategy=strategy, exclude=history.items).rows
 
     return lister
 
 
 def _rating_lister(model: RatingModel) -> _Lister:
     def lister(_: int, history: History) -> Rows:
-        scores = model.item_vectors @ _fold_in(model, history).vector
+        scores = model.item_vectors @ model.fold_in(history).vector
         scores[model.item_counts == 0] = np.nan
         return _best_unseen(scores, history)
 

@@ -11,12 +11,13 @@ from foldin_core.arrays import Floats
 from foldin_core.blocks import Feedback, Matrix, shards
 from foldin_core.catalogue import Catalogue
 from foldin_core.implicit_als import fit_factors
-from foldin_core.interactions import HISTORY_LIMIT, Interactions, latest
+from foldin_core.interactions import Interactions
 from foldin_core.kernels.signals import pair_weights
 from foldin_core.learned_neighbours import count_overlaps, learn_links
 from foldin_core.model import Model
 from foldin_core.rating_training import train_rating_model
 from foldin_core.reach import Reach
+from foldin_core.recent import HISTORY_LIMIT, oldest_first
 from foldin_core.settings import Progress, TrainingSettings
 from foldin_core.shelf import Vectors
 from foldin_core.sparse_rows import SparseRows
@@ -97,9 +98,6 @@ class Fitter:
         if len(long_histories := np.flatnonzero(np.diff(data.offsets) > HISTORY_LIMIT)):
             keep = np.ones(len(data), np.bool_)
             for user in long_histories.tolist():
-                own = keep[data.offsets[user] : data.offsets[user + 1]]
-                kept = latest(data.history(user), own)
-                own[:] = False
-                own[kept] = True
+                keep[data.offsets[user] + oldest_first(data.history(user))[:-HISTORY_LIMIT]] = False
             data = data.select(keep)
         return SparseRows(data.offsets, data.items, self._weights(data, power))

@@ -12,7 +12,8 @@ from foldin_core.blocks import Feedback, shard_blocks
 from foldin_core.fitting import Fitter
 from foldin_core.interactions import History, Interactions
 from foldin_core.metrics import ndcg, random_split, relevant_pairs, rmse, time_split
-from foldin_core.model import Model, Profile, Strategy
+from foldin_core.model import Model, Strategy
+from foldin_core.profile import Profile
 from foldin_core.settings import Progress, TrainingSettings
 from foldin_core.trend import TICK, Clock
 
@@ -48,7 +49,7 @@ class Trial:
         for line, profile, start, end in zip(
             lists, profiles, offsets[users].tolist(), offsets[users + 1].tolist(), strict=True
         ):
-            rows = model.recommend(profile, n, strategy=strategy, exclude=items[start:end]).rows
+            rows = model.recommend(profile.query, n, strategy=strategy, exclude=items[start:end]).rows
             line[: len(rows)] = rows
         return ndcg(lists, users, self.split.relevant)
 

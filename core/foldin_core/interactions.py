@@ -11,9 +11,6 @@ from foldin_core.arrays import Floats, Mask, Offsets, Rows, Seconds
 
 _Matrix = TypeVar("_Matrix")
 
-HISTORY_LIMIT = 1000
-"""A fold-in reads this many of a user's latest items."""
-
 
 class History(NamedTuple):
     """One user's feedback, each item once, in any order. All four arrays are contiguous."""
@@ -27,19 +24,8 @@ class History(NamedTuple):
     times: Seconds
     """Unix seconds of the latest feedback; 0 where unknown."""
 
-    def take(self, positions: NDArray[np.intp]) -> "History":
+    def take(self, positions: NDArray[np.intp] | slice) -> "History":
         return History(self.items[positions], self.ratings[positions], self.strengths[positions], self.times[positions])
-
-
-def latest(history: History, among: Mask) -> NDArray[np.intp]:
-    """The positions of the last `HISTORY_LIMIT` chosen items, oldest first, whatever the history's own order.
-
-    Equal times are ordered by a hash of the row, so that the cut of an untimed history favours no range of ids.
-    """
-    chosen = among.nonzero()[0]
-    keys = history.times[chosen].astype(np.uint64) << np.uint64(32)
-    keys |= history.items[chosen].view(np.uint32) * np.uint32(2_654_435_761)
-    return chosen[keys.argsort()[-HISTORY_LIMIT:]]
 
 
 @dataclass(frozen=True)

@@ -11,21 +11,22 @@ from numpy.typing import NDArray
 from foldin_core.arrays import Floats, Mask, Rows, Seconds
 from foldin_core.catalogue import SHORTEST_VECTOR, Catalogue
 from foldin_core.diversity import diversify, pool_size
-from foldin_core.interactions import HISTORY_LIMIT, History, latest
+from foldin_core.interactions import History
 from foldin_core.kernels.scan import rate
 from foldin_core.profile import Profile, blend, factor_weight
 from foldin_core.rating_model import NewRatingItem, NewRatingItems, Predictions, RatingModel, RatingProfile
 from foldin_core.reach import RatingScale, Reach, Taste
+from foldin_core.reasons import strongest_reasons
+from foldin_core.recent import HISTORY_LIMIT, recent_part
 from foldin_core.shelf import NO_FLOATS, NO_ROWS, Query, Section, Vectors, best_rows
 from foldin_core.similarity import similarity_query
 from foldin_core.sparse_rows import SparseRows
 from foldin_core.tuning import Tuning
 
-__all__ = ["Model", "NewItem", "Profile", "Ranked", "Strategy"]
-
 Strategy = Literal["best", "rating", "trending", "popular"]
 
 _STRATEGIES = get_args(Strategy)
+_NO_RATINGS = "This model was trained without ratings, so it cannot predict them."
 _BY_PRIOR = Query(prior_weight=1.0)
 
 
@@ -34,7 +35,7 @@ class Ranked(NamedTuple):
     scores: Floats
     ratings: Floats
     """Clipped predictions; NaN without a rating model."""
-    personal: Mask
+    personal: bool
 
 
 class NewItem(NamedTuple):
@@ -57,11 +58,11 @@ class Model:
     new: Catalogue | None = None
     new_ratings: NewRatingItems | None = None
 
-    @property
+    @cached_property
     def tuning(self) -> Tuning:
         return self.trained.tuning
 
-    @property
+    @cached_property
     def n_items(self) -> int:
         """The rows that were trained."""
         return len(self.trained.counts)
@@ -69,23 +70,18 @@ class Model:
     @cached_property
     def n_rows(self) -> int:
         """Those and the new items."""
-        return sum(len(part.counts) for part in self._catalogues)
+        return sum(len(part.counts) for part in self._parts)
 
     def fold_in(self, history: History) -> Profile:
         """A pure function of the latest 1,000 items, and the latest 1,000 ratings. Only trained items count."""
-        usable = history.items.view(np.uint32) < self.n_items
-        rated = history.ratings == history.ratings
-        usable &= rated | (history.strengths > 0)
-        positions = latest(history, usable)
-        recent = history.take(positions)
-        taste = self.taste_of(recent)
-        if self.rating and len(positions) == HISTORY_LIMIT:
-            recent = history.take(np.union1d(positions, latest(history, usable & rated)))
-        return self.profile_of(recent, taste, self.rating.fold_in(recent) if self.rating else None)
+        recent = recent_part(history, self.n_items)
+        return self.profile_of(recent, self.taste_of(recent), self.rating.solve_user(recent) if self.rating else None)
 
-    def taste_of(self, history: History) -> Taste:
-        """The reach part of a fold-in, for the usable part of a history, oldest first."""
-        return self.reach.fold_in(history, self.tuning, self._scale)
+    def taste_of(self, recent: History) -> Taste:
+        """The reach part of a fold-in, for a history's `recent_part`."""
+        if len(recent.items) > HISTORY_LIMIT:
+            recent = recent.take(slice(-HISTORY_LIMIT, None))
+        return self.reach.fold_in(recent, self.tuning, self._scale)
 
     def profile_of(self, history: History, taste: Taste, rater: RatingProfile | None) -> Profile:
         return Profile(history, taste, rater, blend(taste, self.tuning, self.trained.trend, self.rating, rater))
@@ -97,7 +93,7 @@ class Model:
 
     def recommend(
         self,
-        profile: Profile,
+        query: Query,
         n: int,
         *,
         strategy: Strategy = "best",
@@ -105,36 +101,28 @@ class Model:
         exclude: Rows = NO_ROWS,
         diversity: float = 0.0,
     ) -> Ranked:
-        """The exact top ``n`` of the rows that are allowed and not excluded. A longer list extends a shorter one.
+        """For a profile's query, the exact top ``n`` of the rows that are allowed and not excluded.
 
-        Items of the history are not left out unless ``exclude`` holds them.
+        A longer list extends a shorter one. Items of the history are not left out unless ``exclude`` holds them.
         """
         if strategy not in _STRATEGIES:
             raise ValueError(f"strategy must be one of {', '.join(_STRATEGIES)}, not {strategy!r}.")
         if strategy == "best":
-            query, personal = profile.query, profile.personal
+            wanted, personal = query, len(query.sources) > 0
         elif strategy == "rating":
-            rater = self._rating_side(profile)[1]
-            query, personal = Query(rater.vector), rater.count > 0
+            if self.rating is None:
+                raise ValueError(_NO_RATINGS)
+            wanted, personal = Query(query.rater), query.rated
         else:
-            query, personal = _BY_PRIOR, False
-        rows, scores = self._top(strategy, query, self.reach.links, n, allowed, exclude, diversity)
-        ratings, personals = np.empty_like(scores), np.empty(len(rows), np.bool_)
-        personals.fill(personal)
-        if self.rating and profile.rating:
-            for part in self._catalogues:
-                rate(
-                    part.first_row,
-                    part.rating_vectors,
-                    profile.rating.vector,
-                    self.rating.low,
-                    self.rating.high,
-                    rows,
-                    ratings,
-                )
+            wanted, personal = _BY_PRIOR, False
+        rows, scores = self._top(strategy, wanted, self.reach.links, n, allowed, exclude, diversity)
+        ratings = np.empty(len(rows), np.float32)
+        if rating := self.rating:
+            for part in self._parts:
+                rate(part.first_row, part.rating_vectors, query.rater, rating.low, rating.high, rows, ratings)
         else:
             ratings.fill(np.nan)
-        return Ranked(rows, scores, ratings, personals)
+        return Ranked(rows, scores, ratings, personal)
 
     def diversify(self, rows: Rows, scores: Floats, n: int, diversity: float) -> NDArray[np.intp]:
         """The positions of a varied list among ``rows``, which come best first: give `pool_size` of them, or all."""
@@ -153,13 +141,13 @@ class Model:
             items, weights = profile.history.items, rating.contributions(profile.history, rater, rows, self.new_ratings)
         else:
             items, weights = NO_ROWS, np.empty((len(rows), 0), np.float32)
-        return _strongest_reasons(rows, items, weights, allowed, count)
+        return strongest_reasons(rows, items, weights, allowed, count)
 
     def similar_items(
         self, row: int, n: int, *, allowed: Mask | None = None, exclude: Rows = NO_ROWS, diversity: float = 0.0
     ) -> tuple[Rows, Floats]:
         """The nearest items, with scores from -1 to 1; never the item itself, and none for an item without feedback."""
-        part = next((part for part in self._catalogues if 0 <= row - part.first_row < len(part.counts)), None)
+        part = next((part for part in self._parts if 0 <= row - part.first_row < len(part.counts)), None)
         if part is None or part.vectors.norms[row - part.first_row] < SHORTEST_VECTOR:
             return NO_ROWS, NO_FLOATS
         query, links = similarity_query(row, part, self.trained, self.reach.links)
@@ -205,7 +193,7 @@ class Model:
         return replace(self, new=new, new_ratings=ratings)
 
     @cached_property
-    def _catalogues(self) -> list[Catalogue]:
+    def _parts(self) -> list[Catalogue]:
         return [self.trained, self.new] if self.new else [self.trained]
 
     @cached_property
@@ -223,7 +211,7 @@ class Model:
         self, kind: str, query: Query, links: SparseRows, n: int, allowed: Mask | None, exclude: Rows, diversity: float
     ) -> tuple[Rows, Floats]:
         if kind not in self._sections:
-            self._sections[kind] = [part.section(kind) for part in self._catalogues]
+            self._sections[kind] = [part.section(kind) for part in self._parts]
         if allowed is not None and len(allowed) != self.n_rows:
             raise ValueError(f"allowed has {len(allowed)} entries, but the model has {self.n_rows} rows.")
         wanted = min(pool_size(n) if diversity else n, self.n_rows)
@@ -236,14 +224,14 @@ class Model:
     def _vectors(self, rows: Rows) -> Floats:
         """Zeros for a row that the model does not have."""
         vectors = np.zeros((len(rows), self.trained.vectors.exact.shape[1]), np.float32)
-        for part in self._catalogues:
+        for part in self._parts:
             own = (rows >= part.first_row) & (rows < part.first_row + len(part.counts))
             vectors[own] = part.vectors.exact[rows[own] - part.first_row]
         return vectors
 
     def _rating_side(self, profile: Profile) -> tuple[RatingModel, RatingProfile]:
         if self.rating is None or profile.rating is None:
-            raise ValueError("This model was trained without ratings, so it cannot predict them.")
+            raise ValueError(_NO_RATINGS)
         return self.rating, profile.rating
 
     def _embedding(self, rating: tuple[Floats, float] | None, reach: Floats) -> dict[str, Any]:
@@ -251,14 +239,3 @@ class Model:
         if self.rating and rating:
             parts = {"factors": rating[0].tolist(), "bias": rating[1], "global_mean": self.rating.offset}
         return {"rating": parts, "reach": {"factors": reach.tolist()}}
-
-
-def _strongest_reasons(
-    rows: Rows, items: Rows, weights: Floats, allowed: Mask | None, count: int
-) -> list[tuple[Rows, Floats]]:
-    """For each row, the allowed other ``items`` with the highest positive weights; ``weights`` is rows by items."""
-    usable = items != rows[:, None] if allowed is None else (items != rows[:, None]) & allowed[items]
-    weights = np.where(usable, weights, np.float32(0))
-    best = np.lexsort((np.broadcast_to(items, weights.shape), -weights))[:, :count]
-    top = np.take_along_axis(weights, best, axis=1)
-    return [(items[positions[values > 0]], values[values > 0]) for positions, values in zip(best, top, strict=True)]

@@ -1,8 +1,6 @@
 """What a model makes of one user's history."""
 
-from dataclasses import dataclass
-
-import numpy as np
+from typing import NamedTuple
 
 from foldin_core.arrays import Floats
 from foldin_core.interactions import History
@@ -15,17 +13,15 @@ from foldin_core.tuning import Tuning
 _NEWCOMER_ITEMS = 16
 _NEWCOMER_FACTOR_WEIGHT = 1.0
 _LINKS_AS_FACTORS = 0.9
-_OBJECT_BYTES = 1500
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Profile:
+class Profile(NamedTuple):
     history: History
-    """The part of it that was read."""
+    """Its `recent_part`."""
     taste: Taste
     rating: RatingProfile | None
     query: Query
-    """For the ``best`` shelf."""
+    """All that a list needs."""
 
     @property
     def personal(self) -> bool:
@@ -36,26 +32,21 @@ class Profile:
     def reach(self) -> Floats:
         return self.taste.factors
 
-    @property
-    def nbytes(self) -> int:
-        arrays = (*self.taste, self.query.vector, *self.history[1:])
-        return _OBJECT_BYTES + sum(array.nbytes for array in arrays) + (self.rating.nbytes if self.rating else 0)
-
 
 def blend(taste: Taste, tuning: Tuning, trend: Trend, rating: RatingModel | None, rater: RatingProfile | None) -> Query:
     """The query for a user's best items. A short history leans more on factors and on what is trending."""
-    vector, prior_weight, weight = NO_FLOATS, 1.0, factor_weight(taste, tuning)
+    vector, prior_weight, weight, newness = NO_FLOATS, 1.0, factor_weight(taste, tuning), _newness(taste)
     if len(taste.items):
-        vector = taste.factors * np.float32(weight)
+        vector = taste.factors * weight
         settled = tuning.prior + tuning.trend_prior * trend.liveliness
-        prior_weight = settled + (tuning.newcomer_prior - settled) * _newness(taste)
-    like = NO_FLOATS, 0.0, 0.0
+        prior_weight = settled + (tuning.newcomer_prior - settled) * newness
+    like = NO_FLOATS, False, 0.0, 0.0
     if rating and rater:
         # Someone who would like hardly anything is measured against their own level, which keeps the bounds tight.
         pivot = rating.mean + rating.deviation * min(rater.bias + 0.5, 0)
-        like = rater.vector, tuning.like_slope / rating.deviation, pivot
+        like = rater.vector, rater.rated > 0, tuning.like_slope / rating.deviation, pivot
     # A new item has no links, so its factor term stands in for them too.
-    gain = 1 + _LINKS_AS_FACTORS * (1 - _newness(taste) / 2) / weight
+    gain = 1 + _LINKS_AS_FACTORS * (1 - newness / 2) / weight
     return Query(vector, prior_weight, taste.items, taste.signals, *like, gain)
 
 

@@ -18,7 +18,8 @@ from numpy.typing import NDArray
 
 from foldin_core.arrays import Floats, Rows
 from foldin_core.interactions import History
-from foldin_core.kernels.rating_serving import gather_history, predict_rows, solve_posterior
+from foldin_core.kernels.rating_serving import predict_rows, prior_mean, solve_posterior
+from foldin_core.recent import recent_part
 
 BASES = ("personal", "item_average", "user_average", "global_average")
 USER_BIAS, ITEM_BIAS, FIRST_FACTOR = 0, 1, 2
@@ -38,8 +39,7 @@ class Predictions(NamedTuple):
     basis: NDArray[np.uint8]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class RatingProfile:
+class RatingProfile(NamedTuple):
     """One user's posterior."""
 
     vector: Floats
@@ -52,7 +52,7 @@ class RatingProfile:
     """The weight ``w`` of each rating."""
     noise: float
     """The standardised variance of this user's ratings around their true taste."""
-    count: int
+    rated: int
     """How many ratings were folded in."""
 
     @property
@@ -63,10 +63,6 @@ class RatingProfile:
     @property
     def bias(self) -> float:
         return float(self.mean[USER_BIAS])
-
-    @property
-    def nbytes(self) -> int:
-        return self.vector.nbytes + self.mean.nbytes + self.lower.nbytes
 
 
 class NewRatingItem(NamedTuple):
@@ -129,28 +125,30 @@ class RatingModel:
 
     def fold_in(self, history: History) -> RatingProfile:
         """The user's posterior, with the items held fixed. Rows that the model was not trained on are ignored."""
-        mean, vectors, variances, ratings, weights = self._gather(history)
-        rounds = _NOISE_ROUNDS if self.doubt else 1
-        x, lower, weight, next_weight = self._solve(self.user_prior, mean, vectors, variances, ratings, weights, rounds)
-        vector = x * np.float32(self.deviation)
-        vector[USER_BIAS] += self.offset
-        return RatingProfile(vector, x, lower, weight, 1 / next_weight, len(ratings))
+        return self.solve_user(recent_part(history, self.n_items))
 
-    def fold_in_item(self, profiles: Sequence[RatingProfile], ratings: Floats) -> NewRatingItem:
-        """The mirror of `fold_in`: an item's posterior from its raters, held fixed. A NaN rating is skipped."""
-        rated = np.flatnonzero(~np.isnan(ratings))
-        raters = [profiles[n] for n in rated.tolist()]
-        shape = (len(raters), self.item_vectors.shape[1])
-        z, lower, _, _ = self._solve(
-            self.item_prior,
-            self.item_prior[0],
-            np.array([rater.mean for rater in raters], np.float32).reshape(shape).T.copy(),
-            np.array([_variances(rater.lower, self.user_prior) for rater in raters], np.float32).reshape(shape),
-            ratings[rated],
-            np.array([rater.weight / self.noise_precision for rater in raters], np.float32),
-            rounds=1,
+    def solve_user(self, recent: History) -> RatingProfile:
+        """`fold_in` for a history's `recent_part`."""
+        items = self.item_vectors, self.item_variances, self.item_weights
+        mean, rounds = self._prior_mean(recent)[0], _NOISE_ROUNDS if self.doubt else 1
+        x, lower, weight, next_weight, rated = solve_posterior(
+            recent.items, recent.ratings, items, mean, self.user_prior, self._rule, rounds
         )
-        return NewRatingItem(z, _variances(lower, self.item_prior), len(raters))
+        vector = x * self.deviation
+        vector[USER_BIAS] += self.offset
+        return RatingProfile(vector, x, lower, weight, 1 / next_weight, rated)
+
+    def fold_in_item(self, raters: Sequence[RatingProfile], ratings: Floats) -> NewRatingItem:
+        """The mirror of `fold_in`: an item's posterior from its raters, held fixed. A NaN rating is skipped."""
+        shape = (len(raters), self.item_vectors.shape[1])
+        users = (
+            np.array([rater.mean for rater in raters], np.float32).reshape(shape),
+            np.array([_variances(rater.lower, self.user_prior) for rater in raters], np.float32).reshape(shape),
+            np.array([rater.weight / self.noise_precision for rater in raters], np.float32),
+        )
+        rows, prior = np.arange(len(raters), dtype=np.int32), self.item_prior
+        z, lower, _, _, rated = solve_posterior(rows, ratings, users, prior[0], prior, self._rule, 1)
+        return NewRatingItem(z, _variances(lower, prior), rated)
 
     def predict(self, profile: RatingProfile, rows: Rows, new: NewRatingItems | None = None) -> Predictions:
         """Row -1 is an unknown item, which gets the prior of items; for an unknown user too, that is the mean."""
@@ -160,7 +158,7 @@ class RatingModel:
             (self.item_vectors, self.item_variances, self.item_counts, self.item_weights),
             (new or self._no_new_items)[:],
             self._unknown_item,
-            (profile.vector, profile.mean, profile.lower, profile.noise, profile.count),
+            (profile.vector, profile.mean, profile.lower, profile.noise, profile.rated),
             self.user_prior[3],
             (self.low, self.high, self.mean, _DEVIATIONS_FOR_90_PERCENT * self.deviation),
             out,
@@ -169,26 +167,23 @@ class RatingModel:
         return Predictions(out[0], out[1], out[2], basis)
 
     def contributions(
-        self, history: History, profile: RatingProfile, rows: Rows, new: NewRatingItems | None = None
+        self, recent: History, profile: RatingProfile, rows: Rows, new: NewRatingItems | None = None
     ) -> Floats:
-        """What each history item adds to the unclipped rating of each row, from the fold-in's own linear system.
+        """What each item of a `recent_part` adds to the unclipped rating of each row, by the fold-in's linear system.
 
         A row's contributions sum to its distance from the prediction for an unknown user.
         """
-        rated, chosen = self._usable(history)
         targets = np.array([self._item_vector(row, new) for row in rows], np.float32).reshape(-1, len(profile.mean))
-        free = self.user_prior[3]
         lower = profile.lower.astype(np.float64)
-        responses = np.linalg.solve(lower @ lower.T, (targets * free).T).T
-        mean = self._gather(history)[0]
-        vectors = self.item_vectors[history.items[rated]]
-        errors = (history.ratings[rated] - self.offset) / self.deviation - vectors @ mean
-        pulls = vectors * errors[:, None] - self.doubt * self.item_variances[history.items[rated]] * mean
-        result = np.zeros((len(rows), len(history.items)), np.float32)
-        result[:, rated] = profile.weight * self.item_weights[history.items[rated]] * (responses @ pulls.T)
-        if len(chosen):
-            result[:, chosen] += targets @ self._effects(history.items[chosen]).T
-        return result * np.float32(self.deviation)
+        responses = np.linalg.solve(lower @ lower.T, (targets * self.user_prior[3]).T).T
+        (mean, shares), items = self._prior_mean(recent), recent.items
+        vectors = self.item_vectors[items]
+        errors = (recent.ratings - self.offset) / self.deviation - vectors @ mean
+        pulls = np.nan_to_num(vectors * errors[:, None] - self.doubt * self.item_variances[items] * mean)
+        result = profile.weight * self.item_weights[items] * (responses @ pulls.T)
+        if len(self.choice_effects):
+            result += targets @ self.choice_effects[items].T * shares
+        return np.asarray(result * self.deviation, np.float32)
 
     def item_embedding(self, row: int, new: NewRatingItems | None = None) -> tuple[Floats, float]:
         """Factors and bias in rating units: ``offset + user bias + item bias + p·q`` is the unclipped rating."""
@@ -202,6 +197,10 @@ class RatingModel:
         parts = {field.name: getattr(self, field.name) for field in fields(self)}
         arrays = {name: part for name, part in parts.items() if isinstance(part, np.ndarray)}
         return arrays, {name: part for name, part in parts.items() if name not in arrays}
+
+    @cached_property
+    def _rule(self) -> tuple[float, float, float, float, float]:
+        return self.offset, self.deviation, self.doubt, self.noise_precision, NOISE_BELIEF
 
     @cached_property
     def _no_new_items(self) -> NewRatingItems:
@@ -221,60 +220,9 @@ class RatingModel:
     def _embedding(self, vector: Floats, bias: int) -> tuple[Floats, float]:
         return vector[FIRST_FACTOR:] * np.float32(self.deviation**0.5), float(vector[bias]) * self.deviation
 
-    def _usable(self, history: History) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """Where the history has ratings and choices of trained items, in item order so that sums have one order."""
-        order = history.items.argsort()
-        first, last = history.items[order].searchsorted((0, self.n_items))
-        known = order[first:last]
-        rated = known[~np.isnan(history.ratings[known])]
-        if not len(self.choice_effects):
-            return rated, rated[:0]
-        return rated, known if self.events_are_choices else rated
-
-    def _effects(self, chosen: Rows) -> Floats:
-        saliences = self.choice_saliences.take(chosen)
-        return np.asarray(
-            self.choice_effects.take(chosen, axis=0) * (saliences / np.sqrt(saliences @ saliences))[:, None]
-        )
-
-    def _gather(self, history: History) -> tuple[Floats, Floats, Floats, Floats, Floats]:
-        return gather_history(
-            history.items.argsort(),  # so that sums have one order
-            history.items,
-            history.ratings,
-            (self.item_vectors, self.item_variances, self.item_weights),
-            (self.choice_effects, self.choice_saliences),
-            self.events_are_choices,
-            self.user_prior[0],
-        )
-
-    def _solve(
-        self,
-        prior: Floats,
-        mean: Floats,
-        vectors: Floats,
-        variances: Floats,
-        ratings: Floats,
-        weights: Floats,
-        rounds: int,
-    ) -> tuple[Floats, Floats, float, float]:
-        size = len(mean)
-        x, lower = np.empty(size, np.float32), np.zeros((size, size), np.float32)
-        weight, next_weight = solve_posterior(
-            vectors,
-            variances,
-            (ratings - np.float32(self.offset)) / np.float32(self.deviation),
-            weights,
-            mean,
-            prior[1] + prior[2] * len(ratings),
-            prior[3],
-            self.doubt,
-            (self.noise_precision, NOISE_BELIEF),
-            rounds,
-            x,
-            lower,
-        )
-        return x, lower, weight, next_weight
+    def _prior_mean(self, recent: History) -> tuple[Floats, Floats]:
+        choices = self.choice_effects, self.choice_saliences, self.events_are_choices
+        return prior_mean(recent.items, recent.ratings, *choices, self.user_prior[0])
 
 
 def _variances(lower: Floats, prior: Floats) -> Floats:

@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 from foldin_core.arrays import Floats, Rows
 from foldin_core.errors import ModelFormatError
 from foldin_core.interactions import History, Interactions
-from foldin_core.model import Model, Profile, Strategy
+from foldin_core.model import Model, Strategy
 from foldin_core.model_format import load_model, save_model
+from foldin_core.profile import Profile
 from foldin_core.rating_model import BASES
 from foldin_core.raw_feedback import Columns, Ids, aggregate, checked_ids
 from foldin_core.settings import TrainingSettings
@@ -122,7 +123,7 @@ class Recommender:
         _check_list(n, diversity)
         profile, seen, _ = self._user(user)
         left_out = np.concatenate((seen, self._rows(checked_ids("exclude", exclude).tolist())))
-        ranked = self.model.recommend(profile, n, strategy=strategy, exclude=left_out, diversity=diversity)
+        ranked = self.model.recommend(profile.query, n, strategy=strategy, exclude=left_out, diversity=diversity)
         return self._scored(ranked.rows, ranked.scores)
 
     def similar_items(self, item: Id, n: int = 10, *, diversity: float = 0.0) -> list[Scored]:

@@ -7,7 +7,8 @@ import numpy as np
 
 from foldin_core.arrays import Doubles
 from foldin_core.holdout import Trial, standard_errors
-from foldin_core.interactions import HISTORY_LIMIT, History, latest
+from foldin_core.interactions import History
+from foldin_core.recent import oldest_first
 from foldin_core.settings import Progress
 from foldin_core.tuning import Tuning
 
@@ -49,7 +50,6 @@ class _Panel:
         self._trial, self._progress = trial, progress
         model = trial.fitter.model(Tuning(), progress)
         self._first = [model.fold_in(history) for history in histories]
-        self._read = [_last(history, HISTORY_LIMIT) for history in histories]
         self._tastes = {self._fold_in_key(Tuning()): [profile.taste for profile in self._first]}
         self._scores: dict[Tuning, Doubles] = {}
 
@@ -57,7 +57,7 @@ class _Panel:
         if tuning not in self._scores:
             model, key = self._trial.fitter.model(tuning, self._progress), self._fold_in_key(tuning)
             if key not in self._tastes:
-                self._tastes[key] = [model.taste_of(history) for history in self._read]
+                self._tastes[key] = [model.taste_of(first.history) for first in self._first]
             parts = zip(self._tastes[key], self._first, strict=True)
             profiles = [model.profile_of(first.history, taste, first.rating) for taste, first in parts]
             self._scores[tuning] = self._trial.score(model, profiles, _LIST_LENGTH)
@@ -119,8 +119,4 @@ def _few(history: History, count: int) -> History:
     """The latest few items; of an untimed history, a few that the user's other items pick."""
     if history.times.min() == history.times.max():
         return history.take(np.random.default_rng(int(history.items.sum())).permutation(len(history.items))[:count])
-    return _last(history, count)
-
-
-def _last(history: History, count: int) -> History:
-    return history.take(latest(history, np.ones(len(history.items), np.bool_))[-count:])
+    return history.take(oldest_first(history)[-count:])

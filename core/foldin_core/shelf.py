@@ -7,6 +7,7 @@ Every kind of list has a score of one form::
 times, if it is positive and there is a rater, the chance that they like the item.
 """
 
+import threading
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ _NO_LIMITS = np.empty((0, 2), np.float32)
 _SAFETY = np.float32(1.0001)
 _LARGE = 20_000
 _BLOCK = 2048
+_this_thread = threading.local()
 
 
 class Query(NamedTuple):
@@ -34,6 +36,8 @@ class Query(NamedTuple):
     sources: Rows = NO_ROWS
     signals: Floats = NO_FLOATS
     rater: Floats = NO_FLOATS
+    rated: bool = False
+    """Whether the rater rests on any rating."""
     like_slope: float = 0.0
     """The chance of a like is the logistic function of this times the predicted rating less the pivot. 0 is none."""
     like_pivot: float = 0.0
@@ -125,32 +129,24 @@ def best_rows(
     scores, rows = np.empty(n, np.float32), np.empty(n, np.int32)
     scores.fill(-np.inf)
     rows.fill(-1)
-    vector, prior_weight, sources, signals, rater, like_slope, like_pivot, unlinked_gain = query
+    vector, prior_weight, sources, signals, rater, _, like_slope, like_pivot, unlinked_gain = query
     for first_row, (table, frame, order, limits), (vectors, _, codes, steps), rating_vectors in sections:
         if first_row:
-            vector, sources = query.vector * np.float32(unlinked_gain), NO_ROWS
+            vector, sources = query.vector * unlinked_gain, NO_ROWS
         if allowed is not None and len(order) > _LARGE:
             own = allowed[first_row : first_row + len(order)]
             if np.count_nonzero(own) < len(order) // 32:
                 order, limits = own.nonzero()[0].astype(np.int32), _NO_LIMITS
-        scan(
-            *(
-                first_row,
-                vectors,
-                codes,
-                steps,
-                table,
-                frame,
-                order,
-                limits,
-                vector,
-                prior_weight,
-                *links,
-                sources,
-                signals,
-            ),
-            *(rating_vectors, rater, like_slope, like_pivot),
-            *(_EVERYTHING if allowed is None else allowed, exclude, scores, rows),
-        )
+        items = first_row, vectors, codes, steps, rating_vectors, table, frame, order, limits
+        asked = vector, prior_weight, *links, sources, signals, rater, like_slope, like_pivot
+        scan(*(*items, *asked, _EVERYTHING if allowed is None else allowed, exclude, _zeros(len(table)), scores, rows))
     count = sort_best_first(scores, rows)
     return rows[:count], scores[:count]
+
+
+def _zeros(size: int) -> Floats:
+    """At least this many, for a scan to borrow. Making them anew would cost more than most scans do."""
+    zeros: Floats = getattr(_this_thread, "zeros", NO_FLOATS)
+    if len(zeros) < size:
+        zeros = _this_thread.zeros = np.zeros(size, np.float32)
+    return zeros

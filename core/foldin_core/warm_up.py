@@ -19,7 +19,7 @@ def warm_up() -> None:
     rows, ones = np.arange(2, dtype=np.int32), np.ones(2, np.float32)
     profile = model.fold_in(History(rows, ones, ones, np.zeros(2, np.uint32)))
     model.predict(profile, rows)
-    model.explain(profile, model.recommend(profile, 2).rows)
+    model.explain(profile, model.recommend(profile.query, 2).rows)
 
 
 def _made_up_model() -> Model:

@@ -82,4 +82,4 @@ def plain_scores(model, profile, strategy="best"):
 
 
 def listed(model, history, n=10, **options):
-    return model.recommend(model.fold_in(history), n, exclude=history.items, **options).rows.tolist()
+    return model.recommend(model.fold_in(history).query, n, exclude=history.items, **options).rows.tolist()

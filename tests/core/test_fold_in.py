@@ -4,22 +4,22 @@ import numpy as np
 import pytest
 
 from foldin_core.events import event_strength
-from foldin_core.interactions import HISTORY_LIMIT
+from foldin_core.recent import HISTORY_LIMIT
 from foldin_core.training import train
 from tests.core.ranking_data import TASTES, from_histories, history, listed, planted, planted_model, with_copies
 from tests.core.rating_data import rows
 
 
 def answers(model, own):
-    ranked = model.recommend(model.fold_in(own), 20)
-    return [part.tolist() for part in ranked]
+    ranked = model.recommend(model.fold_in(own).query, 20)
+    return [np.asarray(part).tolist() for part in ranked]
 
 
 def test_one_rating_makes_the_next_list_personal_and_leaves_the_items_alone():
     model = planted_model()
     before = model.reach.factors.vectors.copy()
-    cold, warm = (model.recommend(model.fold_in(own), 10) for own in (history([]), history([30], 5)))
-    assert warm.personal.all() and not cold.personal.any()
+    cold, warm = (model.recommend(model.fold_in(own).query, 10) for own in (history([]), history([30], 5)))
+    assert warm.personal and not cold.personal
     assert (warm.rows % TASTES == 0).sum() > (cold.rows % TASTES == 0).sum()
     assert np.array_equal(model.reach.factors.vectors, before)
 
@@ -44,7 +44,7 @@ def test_a_long_history_is_cut_to_its_latest_items_and_its_latest_ratings():
     ratings = np.where(np.arange(count) < 50, 5, np.nan)
     profile = model.fold_in(history(np.arange(count), ratings, times=1 + np.arange(count)))
     assert profile.taste.items.tolist() == list(range(200, count))
-    assert profile.rating.count == 50
+    assert profile.rating.rated == 50
     untimed = history(np.arange(count), 4)
     assert answers(model, untimed.take(np.arange(count)[::-1])) == answers(model, untimed)
 

@@ -49,7 +49,7 @@ def test_a_list_is_the_top_of_a_plain_full_scoring(seed, rated, strategy, n):
     profile = model.fold_in(history(items, ratings, times=rng.integers(0, 5, len(items))))
     allowed = rng.random(model.n_rows) < rng.choice((0.02, 0.5, 1))
     exclude = np.append(items, rng.integers(-1, model.n_rows, 5)).astype(np.int32)
-    ranked = model.recommend(profile, n, strategy=strategy, allowed=allowed, exclude=exclude)
+    ranked = model.recommend(profile.query, n, strategy=strategy, allowed=allowed, exclude=exclude)
     eligible = allowed & ~np.isin(np.arange(model.n_rows), exclude)
     assert_best(ranked.rows, ranked.scores, plain_scores(model, profile, strategy), eligible, n)
 
@@ -97,14 +97,14 @@ def test_a_pair_gets_one_predicted_rating_singly_in_a_batch_and_in_a_list():
     model = model_with_new_items(True)
     profile = model.fold_in(planted(True, True).history(5))
     for strategy in STRATEGIES:
-        ranked = model.recommend(profile, 1000, strategy=strategy)
+        ranked = model.recommend(profile.query, 1000, strategy=strategy)
         assert ranked.ratings.tolist() == model.predict(profile, ranked.rows).rating.tolist()
     assert ranked.ratings[0] == model.predict(profile, ranked.rows[:1]).rating[0]
 
 
 def test_predictions_above_the_scale_are_ordered_by_their_unclipped_values():
     model = planted_model()
-    ranked = model.recommend(model.fold_in(history(np.arange(100), 9)), 20, strategy="rating")
+    ranked = model.recommend(model.fold_in(history(np.arange(100), 9)).query, 20, strategy="rating")
     assert (ranked.ratings == model.rating.high).all()
     assert (np.diff(ranked.scores) < 0).all()
 
@@ -117,7 +117,7 @@ def test_the_tiny_matrix_offers_its_first_user_exactly_the_third_item():
 def test_a_model_without_ratings_lists_but_refuses_to_predict():
     model = planted_model(rated=False)
     profile = model.fold_in(history([1]))
-    assert np.isnan(model.recommend(profile, 10).ratings).tolist() == [True] * 10
+    assert np.isnan(model.recommend(profile.query, 10).ratings).tolist() == [True] * 10
     with pytest.raises(ValueError, match="without ratings"):
         model.predict(profile, rows(0))
 

@@ -27,7 +27,7 @@ before = compiled()
 model = with_copies(load_model(Path(sys.argv[1])), planted(), [6])
 profile = model.fold_in(planted().history(0))
 for strategy in ("best", "rating", "trending", "popular"):
-    rows = model.recommend(profile, 5, strategy=strategy, diversity=0.5).rows
+    rows = model.recommend(profile.query, 5, strategy=strategy, diversity=0.5).rows
     model.explain(profile, rows, strategy=strategy)
 model.predict(profile, model.similar_items(3, 5)[0])
 assert before and compiled() == before, compiled() - before
@@ -42,7 +42,7 @@ def test_a_loaded_model_gives_the_same_answers(tmp_path, rated):
     loaded = load_model(tmp_path)
     assert loaded.report == model.report
     for strategy in ("best", "trending", "popular", *["rating"] * rated):
-        ours, theirs = (each.recommend(each.fold_in(own), 20, strategy=strategy) for each in (loaded, model))
+        ours, theirs = (each.recommend(each.fold_in(own).query, 20, strategy=strategy) for each in (loaded, model))
         np.testing.assert_equal(ours, theirs)
     np.testing.assert_equal(loaded.similar_items(4, 20), model.similar_items(4, 20))
 

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from foldin_core.kernels.algebra import dot
 from foldin_core.rating_model import BASES, NOISE_BELIEF, NewRatingItems, RatingModel
+from foldin_core.recent import recent_part
 from foldin_core.settings import TrainingSettings
 from tests.core.rating_data import (
     NAN,
@@ -136,13 +137,12 @@ def test_a_model_without_biases_is_a_plain_product():
 
 
 def test_contributions_add_up_to_the_distance_from_a_stranger(model):
-    history = history_of({9: 1, 0: 5, 500: 3, 2: 5, 30: NAN})
+    history = recent_part(history_of({9: 1, 0: 5, 500: 3, 2: 5, 30: NAN}), model.n_items)
     profile, targets = model.fold_in(history), rows(4, 5, 6)
     contributions = model.contributions(history, profile, targets)
     distance = model.item_vectors[targets] @ (profile.vector - model.fold_in(history_of({})).vector)
     assert_allclose(contributions.sum(axis=1), distance, atol=1e-4)
-    assert (contributions[0, [1, 3]] > 0).all()
-    assert not contributions[:, 2].any()
+    assert (contributions[0, history.ratings == 5] > 0).all()
 
 
 def test_only_svdpp_reads_events(trained):

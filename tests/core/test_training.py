@@ -45,7 +45,8 @@ def test_degenerate_data_gives_finite_full_lists(case):
     json.dumps(model.report, allow_nan=False)
     assert model.report["rejection"] is None
     for own in (history([]), history([4], 2), *DEGENERATE[case][:2]):
-        ranked = model.recommend(profile := model.fold_in(own), 10, diversity=0.5)
+        profile = model.fold_in(own)
+        ranked = model.recommend(profile.query, 10, diversity=0.5)
         assert sorted(ranked.rows.tolist()) == list(range(5))
         assert np.isfinite(ranked.scores).all()
         assert all(np.isfinite(weights).all() for _, weights in model.explain(profile, ranked.rows))

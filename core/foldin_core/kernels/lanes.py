@@ -2,7 +2,7 @@
 
 A loop over 16 or 32 factors spends most of its time starting and stopping. Here the row's length is part of its type,
 so ``+ - * /`` between rows, or a row and a number, are a few vector instructions. A kernel takes a `Width` and is
-compiled once for each. Tables must come from `new_table`, because `load` and `store` check nothing.
+compiled once for each. `load` and `store` check nothing, so tables must be padded like those of `new_table`.
 """
 
 import operator
@@ -21,20 +21,22 @@ from foldin_core.arrays import Floats
 Width = tuple[int, ...]
 """One entry for every 16 columns. A tuple's length is part of its numba type, which an integer's value is not."""
 
-_GROUP = 16
+STRIP = 16
+ONE_STRIP: Width = (0,)
+"""With this width, `load` and `store` see any table as rows of `STRIP` columns."""
 _FLAGS = ("reassoc", "contract", "nsz")
 
 
 def width_for(columns: int) -> Width:
-    return (0,) * -(-columns // _GROUP)
+    return (0,) * -(-columns // STRIP)
 
 
 def new_table(rows: int, width: Width) -> Floats:
     """Zeros, with each row starting on a cache line."""
-    size = rows * len(width) * _GROUP
-    memory = np.zeros(size + _GROUP, np.float32)
-    start = -memory.ctypes.data // memory.itemsize % _GROUP
-    return memory[start : start + size].reshape(rows, len(width) * _GROUP)
+    size = rows * len(width) * STRIP
+    memory = np.zeros(size + STRIP, np.float32)
+    start = -memory.ctypes.data // memory.itemsize % STRIP
+    return memory[start : start + size].reshape(rows, len(width) * STRIP)
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
@@ -65,7 +67,7 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any, lanes: _Lanes) ->
 
 
 def _load(_: Any, table: Any, row: Any, width: Any) -> Any:
-    lanes = _Lanes(len(width) * _GROUP)
+    lanes = _Lanes(len(width) * STRIP)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, signature, args, lanes), align=4)
@@ -81,7 +83,7 @@ def _store(_: Any, table: Any, row: Any, lanes: Any) -> Any:
 
 
 def _prefetch(_: Any, table: Any, row: Any, width: Any) -> Any:
-    lanes = _Lanes(len(width) * _GROUP)
+    lanes = _Lanes(len(width) * STRIP)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         number = cgutils.int32_t
@@ -90,13 +92,13 @@ def _prefetch(_: Any, table: Any, row: Any, width: Any) -> Any:
         first = builder.bitcast(_address(context, builder, signature, args, lanes), cgutils.voidptr_t)
         for line in range(len(width)):
             # To be read, into every level of cache, as data.
-            builder.call(fetch, [builder.gep(first, [number(4 * _GROUP * line)]), number(0), number(3), number(1)])
+            builder.call(fetch, [builder.gep(first, [number(4 * STRIP * line)]), number(0), number(3), number(1)])
 
     return types.void(table, row, width), generate
 
 
 def _zero(_: Any, width: Any) -> Any:
-    lanes = _Lanes(len(width) * _GROUP)
+    lanes = _Lanes(len(width) * STRIP)
     return lanes(width), lambda context, *_: context.get_value_type(lanes)(None)
 
 

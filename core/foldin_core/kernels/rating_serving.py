@@ -5,113 +5,103 @@ from numpy.typing import NDArray
 
 from foldin_core.arrays import Floats, Rows
 from foldin_core.kernels import kernel
-from foldin_core.kernels.algebra import cholesky, cholesky_solve, dot
+from foldin_core.kernels.algebra import cholesky, cholesky_solve, dot, upper_gram
+from foldin_core.kernels.lanes import STRIP
+from foldin_core.kernels.prefetch import prefetch
+
+_AHEAD = 6
 
 
 @kernel
-def gather_history(
-    order: NDArray[np.intp],
-    items: Rows,
-    ratings: Floats,
-    trained: tuple[Floats, Floats, Floats],
-    choices: tuple[Floats, Floats],
-    events_are_choices: bool,
-    centre: Floats,
-) -> tuple[Floats, Floats, Floats, Floats, Floats]:
-    """A user's prior mean and, for their ratings of trained items, the inputs of `solve_posterior`.
-
-    ``trained`` is the items' vectors, variances and weights, and ``choices`` their effects and saliences.
-    """
-    item_vectors, item_variances, item_weights = trained
-    effects, saliences = choices
-    size, count, squares = len(centre), 0, np.float32(0)
-    mean, rated = np.zeros(size, np.float32), np.empty(len(order), np.intp)
-    for n in order:
-        row = np.uint32(items[n])
-        if row >= len(item_weights):
-            continue
-        if len(effects) and (events_are_choices or ratings[n] == ratings[n]):
-            salience = saliences[row]
-            squares += salience * salience
-            for f in range(size):
-                mean[f] += salience * effects[row, f]
-        if ratings[n] == ratings[n]:
-            rated[count] = n
-            count += 1
-    for f in range(size):
-        mean[f] = centre[f] + (mean[f] / np.sqrt(squares) if squares else 0)
-    vectors, variances = np.empty((size, count), np.float32), np.empty((count, size), np.float32)
-    values, weights = np.empty(count, np.float32), np.empty(count, np.float32)
-    for m in range(count):
-        row = np.uint32(items[rated[m]])
-        values[m], weights[m] = ratings[rated[m]], item_weights[row]
-        for f in range(size):
-            vectors[f, m] = item_vectors[row, f]
-        for f in range(size):
-            variances[m, f] = item_variances[row, f]
-    return mean, vectors, variances, values, weights
+def prior_mean(
+    rows: Rows, ratings: Floats, effects: Floats, saliences: Floats, events_are_choices: bool, centre: Floats
+) -> tuple[Floats, Floats]:
+    """The mean of `foldin_core.choice_prior` for a history, and the share that each item's effect has in it."""
+    mean, shares, squares = centre.copy(), np.zeros(len(rows), np.float32), np.float32(0)
+    for n in range(len(rows) if len(effects) else 0):
+        if events_are_choices or ratings[n] == ratings[n]:
+            shares[n] = saliences[np.uint32(rows[n])]
+            squares += shares[n] * shares[n]
+    for n in range(len(rows) if squares else 0):
+        prefetch(effects, rows[min(n + _AHEAD, len(rows) - 1)], 2)
+        row, share = np.uint32(rows[n]), shares[n] / np.sqrt(squares)
+        shares[n] = share
+        for f in range(len(mean)):
+            mean[f] += share * effects[row, f]
+    return mean, shares
 
 
 @kernel
 def solve_posterior(
-    vectors: Floats,
-    variances: Floats,
-    targets: Floats,
-    weights: Floats,
+    rows: Rows,
+    ratings: Floats,
+    others: tuple[Floats, Floats, Floats],
     mean: Floats,
-    precision: Floats,
-    free: Floats,
-    doubt: float,
-    noise: tuple[float, float],
+    prior: Floats,
+    rule: tuple[float, float, float, float, float],
     rounds: int,
-    x: Floats,
-    lower: Floats,
-) -> tuple[float, float]:
-    """Set ``x`` to the exact minimum of the loss of `solve_rows`, and ``lower`` to the Cholesky factor of its matrix.
+) -> tuple[Floats, Floats, float, float, int]:
+    """The exact minimum ``x`` of the loss of `solve_rows`, for ratings of these ``rows`` of the other side.
 
-    ``vectors`` has one column for each rating. The row's weight ``w`` starts at ``noise[0]``, a belief that is worth
-    ``noise[1]`` ratings, and each round estimates it anew from the expected squared error. Returns the weight that the
-    last solve used, and the estimate that follows from it. ``vectors`` and ``targets`` are overwritten.
+    ``others`` is that side's vectors, variances and weights, and ``prior`` is laid out like a model's. ``rule`` is the
+    offset and the deviation that standardise a rating, the doubt, the first weight ``w``, and how many ratings that
+    belief is worth; each round estimates the weight anew from the expected squared error.
+
+    Returns ``x``, the lower Cholesky factor of the loss's matrix, the weight that the last solve used, the estimate
+    that follows from it, and the number of ratings. NaN is no rating.
     """
-    size, count = vectors.shape
-    gram, slope, blur = np.empty((size, size), np.float32), np.empty(size, np.float32), np.zeros(size, np.float32)
-    for n in range(count):
+    vectors, variances, weights = others
+    offset, deviation, doubt, first_weight, belief = rule
+    size, free, count, misfit_at_mean = len(mean), prior[3], 0, 0.0
+    scaled = np.zeros((len(rows), -(-size // STRIP) * STRIP), np.float32)
+    slope, blur = np.zeros(size, np.float32), np.zeros(size, np.float32)
+    for n in range(len(rows)):
+        upcoming = rows[min(n + _AHEAD, len(rows) - 1)]
+        prefetch(vectors, upcoming, 2)
+        prefetch(variances, upcoming, 2)
+        prefetch(weights, upcoming, 1)
+        if ratings[n] != ratings[n]:
+            continue
+        row, error = np.uint32(rows[n]), np.float32((ratings[n] - offset) / deviation)
+        weight, root = weights[row], np.sqrt(weights[row])
         for f in range(size):
-            blur[f] += weights[n] * variances[n, f]
-    for f in range(size):
-        for n in range(count):
-            vectors[f, n] *= np.sqrt(weights[n])
-    for n in range(count):
-        targets[n] *= np.sqrt(weights[n])
-    for f in range(size):
-        for n in range(count):
-            targets[n] -= mean[f] * vectors[f, n]
-    for f in range(size):
-        slope[f] = dot(vectors[f], targets)
-        for g in range(f + 1):
-            gram[f, g] = gram[g, f] = free[f] * free[g] * dot(vectors[f], vectors[g])
+            error -= mean[f] * vectors[row, f]
+        for f in range(size):
+            scaled[count, f] = free[f] * root * vectors[row, f]
+        for f in range(size):
+            slope[f] += weight * error * vectors[row, f]
+        for f in range(size):
+            blur[f] += weight * variances[row, f]
+        misfit_at_mean += weight * error * error
+        count += 1
+    gram = upper_gram(scaled[:count])
 
-    used = weight = noise[0]
+    x, upper = np.empty(size, np.float32), np.zeros((size, len(gram)), np.float32)
+    used = estimate = first_weight
     for _ in range(rounds):
-        used = weight
+        used, spread = estimate, 0.0
         for f in range(size):
-            for g in range(f + 1):
-                lower[f, g] = used * gram[f, g]
-            lower[f, f] += used * doubt * blur[f] + precision[f]
+            for g in range(len(gram)):
+                upper[f, g] = np.float32(used) * gram[f, g]
+            upper[f, f] += used * doubt * blur[f] + prior[1, f] + prior[2, f] * count
             x[f] = free[f] * used * (slope[f] - doubt * blur[f] * mean[f])
-        error = 0.0
+            spread += free[f] * (gram[f, f] + doubt * blur[f]) / upper[f, f]
+        cholesky(upper)
+        cholesky_solve(upper, x)
+        misfit = misfit_at_mean
         for f in range(size):
-            error += free[f] * (gram[f, f] + doubt * blur[f]) / lower[f, f]
-        cholesky(lower)
-        cholesky_solve(lower, x)
-        misfit = float(dot(targets, targets) - 2.0 * dot(x, slope))
-        for f in range(size):
-            misfit += x[f] * dot(x, gram[f])
-            error += blur[f] * (mean[f] + x[f]) * (mean[f] + x[f])
-        weight = (noise[1] + count) / (noise[1] / noise[0] + error + max(misfit, 0.0))
+            bend = gram[f, f] * x[f] / np.float32(2)
+            for g in range(np.uint64(f + 1), np.uint64(size)):
+                bend += gram[f, g] * x[g]
+            misfit += 2 * x[f] * (bend - slope[f])
+            spread += blur[f] * (mean[f] + x[f]) * (mean[f] + x[f])
+        estimate = (belief + count) / (belief / first_weight + spread + max(misfit, 0.0))
+    lower = np.zeros((size, size), np.float32)
     for f in range(size):
         x[f] += mean[f]
-    return used, weight
+        for g in range(f + 1):
+            lower[f, g] = upper[g, f]
+    return x, lower, used, estimate, count
 
 
 @kernel

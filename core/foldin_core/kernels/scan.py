@@ -20,6 +20,7 @@ def scan(
     vectors: Floats,
     codes: Codes,
     steps: Floats,
+    rating_vectors: Floats,
     table: Floats,
     frame: Floats,
     order: Rows,
@@ -31,12 +32,12 @@ def scan(
     link_values: Floats,
     sources: Rows,
     signals: Floats,
-    rating_vectors: Floats,
     rater: Floats,
     like_slope: float,
     like_pivot: float,
     allowed: Mask,
     exclude: Rows,
+    linked: Floats,
     scores: Floats,
     rows: Rows,
 ) -> None:
@@ -44,8 +45,8 @@ def scan(
 
     Linked items go first, as they tend to score highest. The others follow in ``order`` until ``limits`` shows that
     none can enter the heap. An empty ``limits`` never stops early, and an empty ``allowed`` allows everything.
+    ``linked`` is a zero for each item, to work in, and is left so.
     """
-    linked = np.zeros(len(table), np.float32)
     room = 1
     for source in sources:
         room += 2 * (link_offsets[source + 1] - link_offsets[source])
@@ -95,9 +96,14 @@ def scan(
             break
         else:
             j = np.uint32(order[turn])
-            prefetch(codes, order[np.uint64(min(turn + 12, len(order) - 1))], 3)
+            upcoming = order[np.uint64(min(turn + 12, len(order) - 1))]
+            prefetch(codes, upcoming, 3)
+            prefetch(table, upcoming, 1)
+            prefetch(steps, upcoming, 1)
+            prefetch(linked, upcoming, 1)
         scale, link = table[j, 0], linked[j]
-        linked[j] = _DONE
+        if turn < 0:
+            linked[j] = _DONE
         rest = scale * link + weight * table[j, 2]
         most = rest + middle + length * table[j, 1]
         if most < bar or link == _DONE or (len(allowed) and not allowed[first_row + j]):
@@ -115,6 +121,12 @@ def scan(
         score = rest + scale * dot(query, vectors[j])
         offer(scores, rows, score / (np.float32(1) + odds_against) if score > 0 else score, np.int32(first_row + j))
         bar = scores[0] - _ROUNDING * abs(scores[0])
+
+    for place in range(count):
+        linked[np.uint32(queue[place])] = 0
+    for row in exclude:
+        if 0 <= row - first_row < len(table):
+            linked[row - first_row] = 0
 
 
 @kernel

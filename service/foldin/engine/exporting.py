@@ -123,7 +123,7 @@ def _list_rows(
     from foldin.engine.lists import recommend
 
     async def answers(group: list[str]) -> list[Any]:
-        return await asyncio.gather(*(recommend(live, partial(live.taste, user_id), options) for user_id in group))
+        return await asyncio.gather(*(recommend(live, partial(live.person, user_id), options) for user_id in group))
 
     remaining = iter(user_ids)
     with asyncio.Runner() as runner:

@@ -10,15 +10,16 @@ from foldin.engine.crowd import Crowd
 from foldin.engine.feedback import Feedback
 from foldin.engine.new_items import NewItems
 from foldin.engine.pairs import BLANK, USERS, weights_by_key
+from foldin.engine.people import Person, UserCache
 from foldin.engine.served import Served, load_active
 from foldin.engine.snapshot import Snapshots
-from foldin.engine.tastes import Taste, TasteCache, fold_in
 from foldin.errors import FoldinError
 from foldin.settings import Settings
 from foldin.store import configuration
 from foldin.store.database import Database
 from foldin.store.keys import Key
 from foldin_core.arrays import Mask, Rows
+from foldin_core.rating_model import RatingProfile
 
 _CACHED_MASKS = 64
 
@@ -40,7 +41,7 @@ class Live:
         self.changed_items: set[int] = set()
         """Like ``changed_users``, what ``new_items`` has yet to hear of."""
         self.crowd = Crowd()
-        self._tastes = TasteCache()
+        self._users = UserCache(None)
         self._key_masks: dict[CategoryFilter, Mask] = {}
         self._row_masks: dict[CategoryFilter, Mask | None] = {}
 
@@ -79,7 +80,7 @@ class Live:
             self._key_masks, self._row_masks = {}, {}
         erased = [(stone.key, BLANK) for stone in changes.tombstones if stone.kind == "users"]
         for user, pair in (*changes.ratings, *changes.events, *erased):
-            self._tastes.drop(user)
+            self._users.drop(user)
             if self.new_items:
                 self.changed_users.add(user)
                 self.changed_items.add(pair[0])
@@ -101,9 +102,13 @@ class Live:
     def set_new_items(self, served: Served) -> None:
         self.served, self._row_masks = served, {}
 
-    def taste(self, user_id: str) -> Taste:
+    def person(self, user_id: str) -> Person:
         user = self.feedback.user_key(user_id)
-        return self._tastes.get(user) or self._tastes.add(fold_in(self.served, user, self.feedback.pairs(user)))
+        return self._users.people.get(user) or self._users.add_person(user, self.feedback.pairs(user))
+
+    def rater(self, user: int) -> RatingProfile | None:
+        """None without a rating model."""
+        return self._users.raters.get(user) or self._users.add_rater(user, self.feedback.pairs(user))
 
     def item_keys(self, item_ids: Iterable[str]) -> Rows:
         """0 for an unknown item."""
@@ -145,6 +150,6 @@ class Live:
 
     def _start_afresh(self) -> None:
         """Drop all that was derived from the feedback or the model."""
-        self._tastes, self._key_masks, self._row_masks = TasteCache(), {}, {}
+        self._users, self._key_masks, self._row_masks = UserCache(self.served), {}, {}
         self.new_items = NewItems(self.served, self.feedback, self.catalogue) if self.served else None
         self.changed_users, self.changed_items = set(), set()

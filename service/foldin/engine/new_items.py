@@ -9,7 +9,8 @@ from foldin.engine.feedback import Feedback
 from foldin.engine.pairs import PAIR, USERS, is_evidence, latest_times, to_history
 from foldin.engine.served import Served
 from foldin_core.arrays import Mask
-from foldin_core.model import NewItem, Profile
+from foldin_core.model import NewItem
+from foldin_core.profile import Profile
 
 _USERS_PER_ITEM = 200
 _USERS_IN_ALL = 50_000
@@ -78,7 +79,7 @@ class NewItems:
         profiles = []
         for user, _ in (found[index] for index in chosen):
             if user not in solved:
-                solved[user] = model.fold_in(to_history(feedback.pairs(user), self._served.row_of_key))
+                solved[user] = self._served.profile(feedback.pairs(user))
             profiles.append(solved[user])
             self._items_of_user[user].add(key)
         _, ratings, strengths, times = to_history(pairs[chosen])

@@ -9,15 +9,14 @@ import numpy as np
 
 from foldin.engine.list_options import CF_STRATEGIES, StrategyOptions
 from foldin.engine.live import Live
-from foldin.engine.pairs import EVENTS, RATING_SUM, RATINGS, to_history
+from foldin.engine.pairs import EVENTS, RATING_SUM, RATINGS, Pairs, to_history
 from foldin.engine.served import Served
-from foldin.engine.tastes import Taste
 from foldin.errors import FoldinError
 from foldin_core.arrays import Rows
 from foldin_core.collaborative import NeighbourSettings
-from foldin_core.rating_model import BASES, Predictions
+from foldin_core.rating_model import BASES, Predictions, RatingProfile
 
-_USERS_BETWEEN_PAUSES = 8
+_USERS_BETWEEN_PAUSES = 16
 
 
 def has_ratings(live: Live) -> bool:
@@ -36,16 +35,21 @@ def neighbour_settings(options: StrategyOptions) -> NeighbourSettings:
     return NeighbourSettings(method, options.similarity, options.neighbors, options.plain)
 
 
-def predict_items(live: Live, served: Served | None, taste: Taste, keys: Rows) -> Predictions:
-    if served and served.model.rating and taste.profile:
-        return served.model.predict(taste.profile, served.rows(keys))
-    return _averages(live, taste, keys)
+def predict_items(live: Live, served: Served | None, pairs: Pairs, keys: Rows) -> Predictions:
+    """For the user who has these pairs."""
+    return _by_model(served, served.rater(pairs) if served else None, keys) or _averages(live, pairs, keys)
 
 
-def _averages(live: Live, taste: Taste, keys: Rows) -> Predictions:
+def _by_model(served: Served | None, rater: RatingProfile | None, keys: Rows) -> Predictions | None:
+    if served and served.model.rating and rater:
+        return served.model.rating.predict(rater, served.rows(keys), served.model.new_ratings)
+    return None
+
+
+def _averages(live: Live, pairs: Pairs, keys: Rows) -> Predictions:
     """What can be said before there is a rating model."""
     scale, totals, tallies = live.state.scale, live.feedback.totals, live.feedback.tallies[keys]
-    own = taste.pairs["rating"][~np.isnan(taste.pairs["rating"])]
+    own = pairs["rating"][~np.isnan(pairs["rating"])]
     if len(own):
         fallback, basis = float(own.mean(dtype=np.float64)), "user_average"
     else:
@@ -57,12 +61,11 @@ def _averages(live: Live, taste: Taste, keys: Rows) -> Predictions:
     return Predictions(ratings.astype(np.float32), low, high, bases)
 
 
-async def _predict_by_neighbours(live: Live, user_id: str, keys: Rows, options: StrategyOptions) -> Predictions:
+async def _predict_by_neighbours(live: Live, user: int, keys: Rows, options: StrategyOptions) -> Predictions:
     unknown = np.full(len(keys), np.nan, np.float32)
     if not live.feedback.totals[RATINGS]:
-        return _averages(live, live.taste(user_id), keys)._replace(low=unknown, high=unknown)
+        return _averages(live, live.feedback.pairs(user), keys)._replace(low=unknown, high=unknown)
     matrix = (await live.crowd.view(live.feedback, live.state)).ratings
-    user = live.feedback.user_key(user_id)
     history, items = to_history(live.feedback.pairs(user)), np.where(keys > 0, keys, np.int32(-1))
     ratings, basis = await asyncio.to_thread(matrix.predict, history, items, neighbour_settings(options), user=user)
     return Predictions(ratings.clip(matrix.low, matrix.high), unknown, unknown, basis)
@@ -76,11 +79,13 @@ async def predict(live: Live, pairs: Sequence[tuple[str, str]], options: Strateg
         places[user_id].append(place)
     answers: list[Any] = [None] * len(pairs)
     for count, (user_id, own) in enumerate(places.items(), 1):
-        keys = live.item_keys(pairs[place][1] for place in own)
+        user, keys = live.feedback.user_key(user_id), live.item_keys([pairs[place][1] for place in own])
         if options.strategy in CF_STRATEGIES:
-            predicted = await _predict_by_neighbours(live, user_id, keys, options)
+            predicted = await _predict_by_neighbours(live, user, keys, options)
         else:
-            predicted = predict_items(live, live.served, live.taste(user_id), keys)
+            predicted = _by_model(live.served, live.rater(user), keys) or _averages(
+                live, live.feedback.pairs(user), keys
+            )
         for place, rating, low, high, basis in zip(own, *predicted[:3], predicted.basis.tolist(), strict=True):
             item_id = pairs[place][1]
             answers[place] = {

@@ -9,7 +9,7 @@ import numpy as np
 from foldin.engine.list_options import SimilarOptions
 from foldin.engine.live import Live
 from foldin.engine.pairs import USERS
-from foldin.engine.tastes import Taste
+from foldin.engine.people import Person
 from foldin.rules import DISMISS
 from foldin_core.arrays import Floats, Mask, Rows
 
@@ -57,18 +57,18 @@ class Selection:
         return result
 
 
-def seen_keys(live: Live, taste: Taste, include: Sequence[str]) -> Rows:
+def seen_keys(live: Live, person: Person, include: Sequence[str]) -> Rows:
     """The keys that the user's own feedback keeps out. ``all`` does not bring back what was dismissed."""
     if not include:
-        return taste.seen
+        return person.seen
     kinds = {kind.lower() for kind in include}
     included = {live.event_type_key(kind, "include_seen", stored=True) for kind in kinds - {"rating", "all"}}
     if "all" in kinds:
         included |= {kind.key for kind in live.event_types.values() if kind.name != DISMISS}
-    out = taste.pairs["types"] & ~np.uint32(sum(1 << key for key in included)) != 0
+    out = person.pairs["types"] & ~np.uint32(sum(1 << key for key in included)) != 0
     if not kinds & {"rating", "all"}:
-        out |= ~np.isnan(taste.pairs["rating"])
-    return taste.seen.compress(out)
+        out |= ~np.isnan(person.pairs["rating"])
+    return person.seen.compress(out)
 
 
 def finish_items(live: Live, items: list[dict[str, Any]], keys: list[int], options: SimilarOptions) -> list[Any]:

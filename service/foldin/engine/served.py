@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from foldin.engine.cache import FolderCache
+from foldin.engine.pairs import Pairs, to_history
 from foldin.errors import FoldinError
 from foldin.settings import Settings
 from foldin.store import models
@@ -15,6 +16,8 @@ from foldin_core.arrays import Rows
 from foldin_core.errors import ModelFormatError
 from foldin_core.model import Model, NewItem
 from foldin_core.model_format import load_model
+from foldin_core.profile import Profile
+from foldin_core.rating_model import RatingProfile
 
 ITEM_KEYS_FILE = "item_keys.npy"
 
@@ -29,6 +32,13 @@ class Served:
 
     def rows(self, keys: Rows) -> Rows:
         return self.row_of_key.take(keys, mode="clip")
+
+    def profile(self, pairs: Pairs) -> Profile:
+        return self.model.fold_in(to_history(pairs, self.row_of_key))
+
+    def rater(self, pairs: Pairs) -> RatingProfile | None:
+        """The rating side of `profile` alone, if the model has one."""
+        return self.model.rating.fold_in(to_history(pairs, self.row_of_key)) if self.model.rating else None
 
     def with_new_items(self, items: Mapping[int, NewItem]) -> "Served":
         keys = np.concatenate([self.key_of_row[: self.model.n_items], np.array(list(items), np.int32)])

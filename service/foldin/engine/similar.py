@@ -7,12 +7,11 @@ import numpy as np
 
 from foldin.engine.list_options import Page, SimilarOptions
 from foldin.engine.live import Live
-from foldin.engine.pairs import to_history
 from foldin.engine.selection import Selection, finish_items
 from foldin.engine.served import Served
 from foldin.errors import FoldinError
 from foldin_core.arrays import Floats, Rows
-from foldin_core.model import Profile
+from foldin_core.profile import Profile
 
 MAX_SIMILAR_USERS = 1000
 _USER_POOL = 300
@@ -51,18 +50,16 @@ async def similar_items(live: Live, item_id: str, options: SimilarOptions) -> An
 async def similar_users(live: Live, user_id: str, page: Page) -> list[tuple[int, float]]:
     """User keys and scores. Only the users who share most of the history are folded in and compared."""
     crowd = await live.crowd.view(live.feedback, live.state)
-    served, taste, feedback = live.served, live.taste(user_id), live.feedback
-    profile = taste.profile
+    served, person, feedback = live.served, live.person(user_id), live.feedback
+    profile = served and served.profile(person.pairs)
     if not (served and profile and profile.personal):
         return []
 
     def compute() -> list[tuple[int, float]]:
         depth = min(page.offset + page.n, MAX_SIMILAR_USERS)
         pool = _USER_POOL if depth <= _USER_POOL // 3 else 2 * MAX_SIMILAR_USERS
-        others = (user for user in crowd.closest_users(taste.seen, pool).tolist() if user != taste.user)
-        profiles = (
-            (user, served.model.fold_in(to_history(feedback.pairs(user), served.row_of_key))) for user in others
-        )
+        others = (user for user in crowd.closest_users(person.seen, pool).tolist() if user != person.user)
+        profiles = ((user, served.profile(feedback.pairs(user))) for user in others)
         scored = [(user, _likeness(profile, other)) for user, other in profiles if other.personal]
         return sorted(scored, key=lambda entry: -entry[1])[page.offset : depth]
 
@@ -72,7 +69,7 @@ async def similar_users(live: Live, user_id: str, page: Page) -> list[tuple[int,
 def _likeness(one: Profile, other: Profile) -> float:
     """The cosine of what two users go for, averaged with that of how they rate it if both do."""
     vectors = [(one.reach, other.reach)]
-    if one.rating and other.rating and one.rating.count and other.rating.count:
+    if one.rating and other.rating and one.rating.rated and other.rating.rated:
         vectors.append((one.rating.factors, other.rating.factors))
     cosines = [float(a @ b) / (float(a @ a) * float(b @ b) or 1.0) ** 0.5 for a, b in vectors]
     return round(max(-1.0, min(1.0, sum(cosines) / len(cosines))), 6)
@@ -93,7 +90,8 @@ def item_vector(live: Live, item_id: str) -> Any:
 
 
 def user_vector(live: Live, user_id: str) -> Any:
-    served, taste = require_model(live), live.taste(user_id)
-    if not (taste.profile and len(taste.pairs)):
+    served, pairs = require_model(live), live.feedback.pairs(live.feedback.user_key(user_id))
+    if not len(pairs):
         raise FoldinError("not_found", "This user has no vector. They get one with their first feedback.")
-    return {"user_id": user_id, **served.model.user_embedding(taste.profile), "model_version": served.version.version}
+    vectors = served.model.user_embedding(served.profile(pairs))
+    return {"user_id": user_id, **vectors, "model_version": served.version.version}

@@ -9,13 +9,13 @@ from foldin import clock
 from foldin.engine import pairs as pair_rules
 from foldin.engine.live import Live
 from foldin.engine.pairs import PAIR
-from foldin.engine.tastes import Taste, fold_in
+from foldin.engine.people import Person, fold_in
 from foldin.store.changes import EVENT_GROUP, RATING_ROW
 from foldin.store.events import Event, distinct_events
 from foldin.store.ratings import Rating, latest_ratings
 
 
-def visitor_taste(live: Live, user_id: str | None, ratings: Sequence[Rating], events: Sequence[Event]) -> Taste:
+def visitor(live: Live, user_id: str | None, ratings: Sequence[Rating], events: Sequence[Event]) -> Person:
     """Fold in the inline feedback by the rules for stored feedback, on top of the user's own if there is a user."""
     user = live.feedback.user_key(user_id) if user_id else 0
     now, size, known = clock.now(), len(live.catalogue), live.catalogue.keys

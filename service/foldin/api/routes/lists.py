@@ -12,7 +12,7 @@ from foldin.api.route import new_router
 from foldin.api.rows import event_rows, rating_rows
 from foldin.engine import lists, similar
 from foldin.engine.list_options import CF_STRATEGIES, ListOptions, Page, SimilarOptions
-from foldin.engine.visitors import visitor_taste
+from foldin.engine.visitors import visitor
 from foldin.fields import PathId
 from foldin.store import ids
 
@@ -53,7 +53,7 @@ async def get_recommendations(call: UserCall, user_id: PathId, query: Annotated[
     """
     _admit(call, query)
     live = call.live
-    answer: Recommendations = await lists.recommend(live, lambda: live.taste(user_id), query)
+    answer: Recommendations = await lists.recommend(live, lambda: live.person(user_id), query)
     return answer
 
 
@@ -78,7 +78,7 @@ async def recommend(
     stored_only = user_id and not (ratings or events)
     answer: Recommendations = await lists.recommend(
         live,
-        lambda: live.taste(user_id) if user_id and stored_only else visitor_taste(live, user_id, ratings, events),
+        lambda: live.person(user_id) if user_id and stored_only else visitor(live, user_id, ratings, events),
         request,
         request.candidates,
     )
