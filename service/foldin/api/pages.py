@@ -37,7 +37,8 @@ class Pages:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            response = await self._respond(scope["path"], scope)
+            # Looked up as a GET, to tell a wrong path from a wrong method: StaticFiles checks the method first.
+            response = await self._respond(scope["path"], {**scope, "method": "GET"})
         except HTTPException:
             raise FoldinError("not_found", "No route has this path. /docs lists them all.") from None
         if scope["method"] not in ("GET", "HEAD"):
