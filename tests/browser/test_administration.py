@@ -1,6 +1,7 @@
 import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.tab import VIEWS
@@ -65,6 +66,8 @@ def test_a_key_is_shown_once_and_can_be_revoked(tab, server):
     tab.page.get_by_label("Name").fill("storefront")
     tab.page.get_by_label("Role").select_option("public")
     tab.button("Create key").click()
+    tab.dialog.wait_for()
+    tab.page.mouse.click(5, 5)
     client = server.using(tab.dialog.get_by_label("Secret").input_value())
     assert [client.http.get(path).status_code for path in ("/v1/items", "/metrics")] == [200, 403]
     tab.confirm("Close")
@@ -83,6 +86,18 @@ def test_an_export_is_downloaded(tab, server):
         tab.button("Download").click()
     assert download.value.suggested_filename == "items.jsonl"
     assert "Étoile part 3" in [json.loads(line)["title"] for line in download.value.path().read_bytes().splitlines()]
+
+
+def test_a_failure_is_shown_after_its_view_was_left(tab, server):
+    tab.expects_failed_requests = True
+    held = []
+    tab.sign_in(server, "Data")
+    tab.page.route("**/v1/admin/exports/*", lambda route: held.append(route))
+    with tab.page.expect_request("**/v1/admin/exports/*"):
+        tab.button("Download").click()
+    tab.show("Keys")
+    held[0].fulfill(status=503, json={"detail": "The disk is full."})
+    expect(tab.page.get_by_role("alert")).to_have_text("The disk is full.")
 
 
 def test_an_outage_is_shown_and_recovered_from(tab, server):
@@ -109,6 +124,11 @@ def test_every_view_fits_a_phone_and_follows_the_dark_setting(tab, server):
     tab.page.emulate_media(color_scheme="dark")
     dark = tab.page.evaluate(background)
     assert max(map(int, re.findall(r"\d+", dark))) < 64 < 192 < min(map(int, re.findall(r"\d+", light)))
+
+
+@pytest.mark.parametrize(("path", "status"), [("/", 405), ("/static/icon.svg", 405), ("/static/none.js", 404)])
+def test_a_post_to_a_page_tells_a_wrong_method_from_a_wrong_path(server, path, status):
+    assert server.http.post(path).status_code == status
 
 
 def test_the_api_docs_try_a_route_with_the_key_of_the_dashboard(tab, server):

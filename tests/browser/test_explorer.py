@@ -46,6 +46,7 @@ def test_a_real_users_ratings_change_only_when_saved(tab, server):
     expect(tab.card("History")).to_contain_text("was 2")
     tab.button("Discard").click()
     expect(tab.card("History")).not_to_contain_text("unsaved")
+    expect(tab.button("Pick a user")).to_be_focused()
     rate(tab, "Étoile part 13", "3 of 5")
     expect(tab.card("History")).to_contain_text("was 2")
     assert server.ratings("picked") == stored
@@ -80,6 +81,53 @@ def test_similar_items_and_list_options_are_the_services_own(tab, server):
     tab.titles("Recommendations").first.click()
     similar = server.get(path_of("items", listed[0]["item_id"], "similar"), details=True)["items"]
     expect(tab.dialog.locator(".name")).to_have_text([item["title"] for item in similar])
+
+
+def test_a_dialog_gives_the_focus_back_to_a_row_that_was_redrawn_behind_it(tab, server):
+    tab.sign_in(server, "Explorer")
+    opener = tab.titles("Catalogue").nth(2)
+    opener.click()
+    drawn_before = opener.element_handle()
+    star = tab.button("5 of 5", tab.dialog).first
+    star.click()
+    expect(star).to_have_attribute("aria-pressed", "true")
+    drawn_before.wait_for_element_state("hidden")
+    title = tab.dialog.locator(".name").last.inner_text()
+    tab.button(title, tab.dialog).click()
+    expect(tab.dialog.get_by_role("heading")).to_have_text(f"Similar to {title}")
+    tab.confirm("Close")
+    expect(opener).to_be_focused()
+
+
+def test_a_slow_answer_does_not_replace_a_later_one(tab, server):
+    held = []
+    tab.sign_in(server, "Explorer")
+    tab.page.route("**/v1/items?q=etoile*", lambda route: held.append(route))
+    with tab.page.expect_request("**/v1/items?q=etoile*"):
+        tab.page.get_by_label("Search titles").fill("etoile")
+    tab.page.get_by_label("Search titles").fill("prairie part 19")
+    expect(tab.titles("Catalogue")).to_have_text(["Prairie part 19"])
+    with tab.page.expect_request_finished(lambda request: "etoile" in request.url):
+        held[0].continue_()
+    tab.page.wait_for_timeout(200)  # nothing shows that an answer was dropped
+    assert tab.titles("Catalogue").all_inner_texts() == ["Prairie part 19"]
+
+
+@pytest.fixture
+def latecomer(server):
+    """Their id begins those of many older users, and their latest event is on the item that they rated first."""
+    server.rate("fan-a", {"b0": 2}, timestamp=1e9)
+    server.rate("fan-a", {f"a{item}": 4 for item in range(20)})
+    server.post("/v1/events", {"user_id": "fan-a", "item_id": "b0", "type": "view"})
+    yield "fan-a"
+    server.delete("/v1/users/fan-a")
+
+
+def test_any_user_can_be_picked_and_their_history_shows_old_ratings_too(tab, server, latecomer):
+    tab.sign_in(server, "Explorer")
+    tab.pick_user(latecomer)
+    expect(tab.card("History")).to_contain_text("21 ratings, 1 event stored")
+    expect(tab.star("History", "Prairie part 0", "2 of 5")).to_have_attribute("aria-pressed", "true")
 
 
 def test_stars_work_by_keyboard_and_keep_the_focus(tab, server):

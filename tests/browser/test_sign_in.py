@@ -36,10 +36,21 @@ def test_only_an_admin_key_signs_in(tab, server):
     expect(tab.card("Traffic")).to_be_visible()
 
 
+def test_an_outage_while_signing_in_does_not_cost_the_key(tab, server):
+    tab.expects_failed_requests = True
+    tab.page.route("**/v1/admin/stats", lambda route: route.fulfill(status=502), times=1)
+    tab.visit(server.url, f"/#key={ADMIN_KEY}")
+    expect(tab.page.get_by_role("alert")).to_contain_text("502")
+    tab.button("Sign in").click()
+    expect(tab.card("Traffic")).to_be_visible()
+
+
 def test_revoking_the_key_in_use_signs_out(tab, server):
     tab.expects_failed_requests = True
     key = server.new_key("admin")
-    tab.sign_in(server, key=key["key"])
+    tab.sign_in(server, "Explorer", key=key["key"])
+    tab.button("Pick a user").click()
     server.delete(f"/v1/admin/keys/{key['id']}")
-    expect(tab.page.get_by_role("alert")).to_contain_text("no longer valid")
+    expect(tab.page.locator("#sign-in").get_by_role("alert")).to_contain_text("no longer valid")
     expect(tab.page.get_by_role("navigation")).to_be_hidden()
+    expect(tab.page.get_by_label("Admin key")).to_be_focused()

@@ -3,8 +3,8 @@
 import { h } from "./dom.js";
 import { rounded } from "./format.js";
 
-/** `points` are at least two `[x, y]`, in order of x. `ends` labels the x axis; `range` is `[low, high]` of y. */
-export function lineChart(label, points, ends, [low, high]) {
+/** `points` are at least two `[x, y]`, in order of x. `left` and `right` label the ends of the x axis. */
+export function lineChart(label, points, [left, right], [low, high]) {
   const [first, last] = [points[0][0], points.at(-1)[0]];
   const line = points.map(([x, y]) => `${(x - first) / (last - first)},${(high - y) / (high - low || 1)}`).join(" ");
   const plot = shape("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" });
@@ -14,10 +14,7 @@ export function lineChart(label, points, ends, [low, high]) {
     { role: "img", "aria-label": label },
     h("div.y-axis", h("span", rounded(high)), h("span", rounded(low))),
     plot,
-    h(
-      "div.x-axis",
-      ends.map((end) => h("span", end)),
-    ),
+    h("div.x-axis", h("span", left), h("span", right)),
   );
 }
 

@@ -16,19 +16,27 @@ export function h(selector, ...content) {
   return element;
 }
 
-/**
- * Replace a container's children. The keyboard's focus moves to the control with the same `data-key` or, if that has
- * gone, to the one that took its place.
- */
+/** Replace a container's children, without losing the keyboard's focus. */
 export function fill(container, ...content) {
+  const restoreFocus = rememberFocus(container);
+  container.replaceChildren(...present(content));
+  restoreFocus();
+}
+
+/**
+ * A function to call after a container was redrawn. If one of its controls has the focus now, it focuses the control
+ * with the same `data-key` or, if that has gone, the one that took its place.
+ */
+export function rememberFocus(container) {
   const controls = () => [...container.querySelectorAll("[data-key]")];
   const focused = document.activeElement;
   const place = controls().indexOf(focused);
-  container.replaceChildren(...present(content));
-  if (place < 0) return;
-  const now = controls();
-  const heir = now.find((control) => control.dataset.key === focused.dataset.key) ?? now[place] ?? now.at(-1);
-  heir?.focus({ preventScroll: true });
+  return () => {
+    if (place < 0) return;
+    const now = controls();
+    const heir = now.find((control) => control.dataset.key === focused.dataset.key) ?? now[place] ?? now.at(-1);
+    heir?.focus({ preventScroll: true });
+  };
 }
 
 /** A function that draws data into a container, unless it is what is there: polling must not clear a selection. */

@@ -21,6 +21,10 @@ export const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? 
 export const rounded = (value, digits = 3) => value.toLocaleString(LOCALE, { maximumSignificantDigits: digits });
 export const percent = (share) => `${Math.round(100 * share)}%`;
 
+export function feedbackCounts({ ratings, events }) {
+  return [ratings && counted(ratings, "rating"), events && counted(events, "event")].filter(Boolean).join(", ");
+}
+
 export function duration(seconds) {
   const [unit, length] = largestUnit(TIME_UNITS, seconds);
   return counted(Number((seconds / length).toPrecision(2)), unit);

@@ -10,11 +10,8 @@ export const checkbox = (label, control) => h("label.check", Object.assign(contr
 
 /** `choices` maps values to their labels. */
 export function select(attributes, choices) {
-  return h(
-    "select",
-    attributes,
-    Object.entries(choices).map(([value, label]) => h("option", { value }, label)),
-  );
+  const options = Object.entries(choices).map(([value, label]) => h("option", { value }, label));
+  return h("select", attributes, options);
 }
 
 /** A field that calls `onPause` when the typing pauses. */
@@ -37,11 +34,16 @@ export function actionButton(selector, label, action, key = label) {
 /** A form that hands its non-empty fields to `submit`, and shows a failure above its button. */
 export function form(fields, button, submit) {
   const failure = h("div");
+  function showFailure({ message }) {
+    // The user may have closed the dialog or left the view while waiting.
+    if (failure.isConnected) fill(failure, notice("bad", message));
+    else toast(message, "bad");
+  }
   async function onsubmit(event) {
     event.preventDefault();
     fill(failure);
     const values = Object.fromEntries([...new FormData(event.target)].filter(([, value]) => value !== ""));
-    await whileBusy(button, () => submit(values)).catch((error) => fill(failure, notice("bad", error.message)));
+    await whileBusy(button, () => submit(values)).catch(showFailure);
   }
   return h("form.stack", { onsubmit }, fields, failure, h("div.row", button));
 }

@@ -69,11 +69,13 @@ function showSecret({ name, key }) {
     await navigator.clipboard.writeText(key);
     fill(copy, "Copied");
   });
-  openDialog(
+  const dialog = openDialog(
     `Key for ${name}`,
     h("p", "Copy it now. Only its hash is stored, so it cannot be shown again."),
     field("Secret", secret),
     // Browsers offer the clipboard only over HTTPS and on localhost.
     navigator.clipboard && h("div.row", copy),
   );
+  // A stray click outside would lose the secret for good.
+  dialog.setAttribute("closedby", "closerequest");
 }

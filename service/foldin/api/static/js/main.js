@@ -1,12 +1,13 @@
 // Signing in and out, and showing the view that the address names.
 
 import { dataView } from "./data/view.js";
+import { closeDialogs } from "./dialogs.js";
 import { drawOnChange, fill, h } from "./dom.js";
 import { explorerView } from "./explorer/view.js";
 import { keysView } from "./keys.js";
 import { modelsView } from "./models/view.js";
 import { poll, refreshStats, stats } from "./monitor.js";
-import { overviewView } from "./overview/view.js";
+import { overviewView } from "./overview.js";
 import { forgetKey, keepKey, storedKey, takeKeyFromAddress } from "./session.js";
 import { notice } from "./widgets.js";
 
@@ -34,6 +35,8 @@ async function signIn(key) {
   try {
     await refreshStats();
   } catch (error) {
+    // An outage says nothing against the key, which may have come from a link or from before a reload.
+    if (!REFUSALS[error.status]) form.elements.key.value = key;
     return showSignIn(REFUSALS[error.status] ?? error.message);
   }
   signedIn?.abort();
@@ -50,6 +53,7 @@ function showSignIn(reason) {
   viewing?.abort();
   signedIn = undefined;
   forgetKey();
+  closeDialogs();
   fill(byId("view"));
   fill(byId("refusal"), reason && notice("bad", reason));
   byId("dashboard").hidden = true;
@@ -80,7 +84,7 @@ function showView() {
 }
 
 function followAddress() {
-  document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
+  closeDialogs();
   const linkedKey = takeKeyFromAddress();
   if (linkedKey) signIn(linkedKey);
   else if (signedIn) showView();

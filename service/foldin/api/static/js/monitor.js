@@ -23,6 +23,15 @@ export function watchStats(signal, listener) {
   changes.addEventListener("change", () => listener(stats), { signal });
 }
 
+/** Call `listener` when another model comes into use or is pinned, until `signal` aborts. */
+export function onModelChange(signal, listener) {
+  let known = stats;
+  watchStats(signal, ({ model_version, pinned }) => {
+    if (model_version !== known.model_version || pinned !== known.pinned) listener();
+    known = stats;
+  });
+}
+
 /** Run `task` now and again `pause()` milliseconds after each run, while the tab is visible, until `signal` aborts. */
 export async function poll(signal, pause, task) {
   while (!signal.aborted) {

@@ -8,7 +8,7 @@ export const card = (title, ...content) => h("section.card.stack", { "aria-label
 export const badge = (text, tone) => h(tone ? `span.badge.${tone}` : "span.badge", text);
 export const notice = (tone, ...content) => h(`div.notice.${tone}`, { role: tone === "bad" && "alert" }, content);
 export const placeholder = (...content) => h("p.placeholder", content);
-export const loading = () => h("p.placeholder.loading", "Loading…");
+export const loading = (text = "Loading…") => h("p.placeholder.loading", text);
 
 /** Large numbers, from an object of labels and values. */
 export function figures(values, selector = "div.figure") {
@@ -19,30 +19,14 @@ export function figures(values, selector = "div.figure") {
 /** Labels beside their values. Null values are left out. */
 export function facts(values) {
   const known = Object.entries(values).filter(([, value]) => value !== null);
-  return h(
-    "dl.facts",
-    known.map(([label, value]) => [h("dt", label), h("dd", value)]),
-  );
+  const pairs = known.map(([label, value]) => [h("dt", label), h("dd", value)]);
+  return h("dl.facts", pairs);
 }
 
 export function table(headings, rows) {
-  const head = h(
-    "thead",
-    h(
-      "tr",
-      headings.map((heading) => h("th", { scope: "col" }, heading)),
-    ),
-  );
-  const body = h(
-    "tbody",
-    rows.map((cells) =>
-      h(
-        "tr",
-        cells.map((cell) => h("td", cell)),
-      ),
-    ),
-  );
-  return h("div.scroller", h("table", head, body));
+  const head = headings.map((heading) => h("th", { scope: "col" }, heading));
+  const body = rows.map((cells) => h("tr", ...cells.map((cell) => h("td", cell))));
+  return h("div.scroller", h("table", h("thead", h("tr", head)), h("tbody", body)));
 }
 
 export function toast(message, tone = "good") {
@@ -54,15 +38,21 @@ export function toast(message, tone = "good") {
 /** A function that loads data and draws it, or the error, into a container. Only the latest call is drawn. */
 export function loader(container, load, draw) {
   let latest = 0;
+  let shownError;
   fill(container, loading());
   return async function reload() {
     const turn = ++latest;
     try {
       const data = await load();
-      if (turn === latest) draw(data);
-    } catch (error) {
+      if (turn !== latest) return;
+      shownError = undefined;
+      draw(data);
+    } catch ({ message }) {
+      // A view that polls would otherwise have a screen reader repeat the alert, and take the focus off its button.
+      if (turn !== latest || message === shownError) return;
+      shownError = message;
       const retry = h("button.small", { type: "button", onclick: reload }, "Try again");
-      if (turn === latest) fill(container, notice("bad", h("div.row.spread", error.message, retry)));
+      fill(container, notice("bad", h("div.row.spread", message, retry)));
     }
   };
 }

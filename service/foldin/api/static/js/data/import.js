@@ -9,6 +9,7 @@ import { notice, toast } from "../widgets.js";
 import { importReport } from "./report.js";
 
 export const KINDS = { ratings: "Ratings", events: "Events", items: "Items" };
+const FORMATS = "CSV or other delimited text, JSON, JSON Lines, Parquet or xlsx, plain or gzipped";
 const DATE_ORDERS = { "": "From the file", dmy: "Day first", mdy: "Month first" };
 
 export function importForm(signal) {
@@ -32,7 +33,6 @@ export function importForm(signal) {
       if (signal.aborted) toast(`${file.name} is imported.`);
     } catch (error) {
       fill(outcome);
-      if (signal.aborted) toast(error.message, "bad");
       throw error;
     }
   }
@@ -43,8 +43,7 @@ export function importForm(signal) {
 }
 
 function dropZone(signal) {
-  const name = h("strong", "Drop a file here, or choose one");
-  const detail = h("span.hint", "CSV or other delimited text, JSON, JSON Lines, Parquet or xlsx, plain or gzipped");
+  const [name, detail] = [h("strong"), h("span.hint")];
   const input = h("input", {
     type: "file",
     name: "file",
@@ -57,7 +56,7 @@ function dropZone(signal) {
   function showFile() {
     const [file] = input.files;
     fill(name, file?.name ?? "Drop a file here, or choose one");
-    fill(detail, file && size(file.size));
+    fill(detail, file ? size(file.size) : FORMATS);
   }
 
   // The whole page takes the drop: after a near miss, the browser would leave the dashboard to open the file.
@@ -72,6 +71,7 @@ function dropZone(signal) {
   }
 
   for (const type of ["dragover", "dragleave", "drop"]) addEventListener(type, onDrag, { signal });
+  showFile();
   return zone;
 }
 

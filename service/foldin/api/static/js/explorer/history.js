@@ -1,10 +1,10 @@
 // The person's feedback: the draft, then the latest that is stored.
 
 import { fill, h } from "../dom.js";
+import { feedbackCounts } from "../format.js";
 import { actionButton } from "../forms.js";
 import { badge, card, loader, placeholder } from "../widgets.js";
 import { itemRow } from "./item.js";
-import { feedbackCounts } from "./person-bar.js";
 
 export function historyPanel(explorer, signal) {
   const [summary, rows] = [h("div.hint"), h("div.items")];

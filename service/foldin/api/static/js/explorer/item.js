@@ -1,7 +1,7 @@
 // An item's row, with its stars or event button, and the dialog of the items most like it.
 
 import { get, path } from "../api.js";
-import { openDialog } from "../dialogs.js";
+import { closeDialogs, openDialog } from "../dialogs.js";
 import { fill, h } from "../dom.js";
 import { stats } from "../monitor.js";
 import { loader, notice, placeholder } from "../widgets.js";
@@ -71,15 +71,15 @@ function eventControl(explorer, item) {
   );
 }
 
-function showSimilar(explorer, item) {
-  document.querySelector("dialog")?.close();
+async function showSimilar(explorer, item) {
+  await closeDialogs();
   const [content, open] = [h("div.stack"), new AbortController()];
   openDialog(`Similar to ${titleOf(item)}`, content).addEventListener("close", () => open.abort());
   const load = () => get(path`items/${item.item_id}/similar`, { details: true });
   liveItems(explorer, open.signal, content, load, ({ items }) => {
     if (!items.length) return placeholder("There are no other items yet.");
     const row = (other) =>
-      itemRow(explorer, other, { notes: [other.source === "similar" && `similarity ${other.score.toFixed(2)}`] });
+      itemRow(explorer, other, { notes: [other.source === "similar" && `similarity\u00a0${other.score.toFixed(2)}`] });
     return [
       items[0].source === "popular" &&
         notice("info", "The model does not know this item yet, so these are popular ones."),

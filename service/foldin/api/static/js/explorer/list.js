@@ -1,8 +1,9 @@
 // The person's recommendations, with their reasons and how each moved since the last list.
 
-import { fill, h } from "../dom.js";
+import { drawOnChange, h } from "../dom.js";
+import { noModelYet } from "../first-steps.js";
 import { field, searchBox, select } from "../forms.js";
-import { stats, watchStats } from "../monitor.js";
+import { onModelChange } from "../monitor.js";
 import { badge, card, notice, placeholder } from "../widgets.js";
 import { itemRow, liveItems, titleOf } from "./item.js";
 
@@ -23,6 +24,7 @@ export function listPanel(explorer, signal) {
   const category = searchBox({ list: suggestions.id, placeholder: "Any" }, onchange);
   const diversity = h("input", { type: "range", min: 0, max: 1, step: 0.1, value: 0, onchange });
   const categories = new Set();
+  const drawSuggestions = drawOnChange(suggestions, (names) => names.map((value) => h("option", { value })));
   let last = {};
 
   const load = () =>
@@ -36,27 +38,13 @@ export function listPanel(explorer, signal) {
     const before = last.person === explorer.person ? last.ids : undefined;
     last = { person: explorer.person, ids: items.map((item) => item.item_id) };
     items.flatMap((item) => item.categories).forEach((name) => categories.add(name));
-    fill(
-      suggestions,
-      [...categories].sort().map((value) => h("option", { value })),
-    );
-    if (!items.length)
-      return placeholder(category.value ? "Nothing is left in that category." : "Nothing is left to recommend.");
-    return [
-      model_version === null &&
-        notice("warn", "No model yet, so these are popular items. ", h("a", { href: "#/models" }, "Train one")),
-      h(
-        "ol",
-        items.map((item, place) => recommendation(explorer, item, place, before?.indexOf(item.item_id))),
-      ),
-    ];
+    drawSuggestions([...categories].sort());
+    if (!items.length) return placeholder(`Nothing is left ${category.value ? "in that category" : "to recommend"}.`);
+    const rows = items.map((item, place) => recommendation(explorer, item, place, before?.indexOf(item.item_id)));
+    return [model_version === null && notice("warn", noModelYet()), h("ol", rows)];
   });
 
-  let version = stats.model_version;
-  watchStats(signal, ({ model_version }) => {
-    if (model_version !== version) reload();
-    version = model_version;
-  });
+  onModelChange(signal, reload);
 
   const options = h(
     "div.grid",
@@ -78,7 +66,7 @@ function recommendation(explorer, item, place, placeBefore) {
     rank: place + 1,
     mark: placeBefore === -1 ? badge("new", "info") : climb,
     notes: [
-      item.predicted_rating !== null && `predicted ${item.predicted_rating.toFixed(1)}`,
+      item.predicted_rating !== null && `predicted\u00a0${item.predicted_rating.toFixed(1)}`,
       item.source === "popular" && "popular",
     ],
     below: reasons.length > 0 && because(reasons),

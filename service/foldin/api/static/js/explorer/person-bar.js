@@ -3,42 +3,35 @@
 import { get } from "../api.js";
 import { confirmAction, openDialog } from "../dialogs.js";
 import { fill, h } from "../dom.js";
-import { counted } from "../format.js";
+import { counted, feedbackCounts } from "../format.js";
 import { actionButton, field, searchBox } from "../forms.js";
 import { badge, loader, placeholder, toast } from "../widgets.js";
+import { storedUser } from "./person.js";
 
 const LISTED_USERS = 12;
 
 export function personBar(explorer, signal) {
   const bar = h("section.card.row.person", { "aria-label": "User" });
-  const actions = [
-    actionButton("button", "Pick a user", () => pickUser(explorer)),
-    actionButton("button", "New user", () => explorer.show()),
-  ];
-  const [who, draftActions] = [h("div"), h("div.row")];
-  bar.append(who, draftActions, ...actions);
   explorer.watch(signal, () => {
     const { userId, draft } = explorer.person;
-    fill(
-      who,
-      h(
-        "div.row",
-        h("h2", userId ? `User ${userId}` : "A new user"),
-        draft.size > 0 && badge(`${draft.size} unsaved`, "warn"),
-      ),
+    const name = h("h2", userId ? `User ${userId}` : "A new user");
+    const who = h(
+      "div",
+      h("div.row", name, draft.size > 0 && badge(`${draft.size} unsaved`, "warn")),
       h("p.hint", "What you click here is a trial. Nothing is stored unless you save it."),
     );
-    draftActions.hidden = !draft.size;
+    const actions = h(
+      "div.row",
+      draft.size > 0 && [
+        actionButton("button.quiet", "Discard", () => explorer.show(userId)),
+        actionButton("button", "Save…", () => save(explorer)),
+      ],
+      actionButton("button", "Pick a user", () => pickUser(explorer)),
+      actionButton("button", "New user", () => explorer.show()),
+    );
+    fill(bar, who, actions);
   });
-  draftActions.append(
-    actionButton("button.quiet", "Discard", () => explorer.show(explorer.person.userId)),
-    actionButton("button", "Save…", () => save(explorer)),
-  );
   return bar;
-}
-
-export function feedbackCounts({ ratings, events }) {
-  return [ratings && counted(ratings, "rating"), events && counted(events, "event")].filter(Boolean).join(", ");
 }
 
 function pickUser(explorer) {
@@ -51,8 +44,8 @@ function pickUser(explorer) {
     h("button", { onclick: () => choose(user.user_id) }, h("span", user.user_id), h("span.hint", feedbackCounts(user)));
   const reload = loader(
     list,
-    () => get("admin/users", { q: prefix.value, n: LISTED_USERS }),
-    ({ items }) => fill(list, items.length ? items.map(option) : placeholder("No user has such an id.")),
+    () => findUsers(prefix.value),
+    (users) => fill(list, users.length ? users.map(option) : placeholder("No user has such an id.")),
   );
   const prefix = searchBox(
     { "aria-label": "Start of a user id", placeholder: "Start of a user id", autofocus: true },
@@ -60,6 +53,13 @@ function pickUser(explorer) {
   );
   const dialog = openDialog("Pick a user", prefix, list);
   reload();
+}
+
+async function findUsers(prefix) {
+  const { items } = await get("admin/users", { q: prefix, n: LISTED_USERS });
+  if (!prefix || items.length < LISTED_USERS || items.some((user) => user.user_id === prefix)) return items;
+  // The oldest are listed first, so users 10 to 199 can crowd out user 1, and no longer prefix would find them.
+  return [await storedUser(prefix), ...items].filter(Boolean);
 }
 
 function save(explorer) {

@@ -3,7 +3,19 @@
 import { get, path, post } from "../api.js";
 
 const HISTORY_PAGE = 20;
+const LONGEST_HISTORY = 1000;
+// One call an item would be many, and one for all could outgrow a proxy's limit on the URL.
+const IDS_PER_CALL = 10;
 const KINDS = ["ratings", "events"];
+
+const ratingsByItem = (rows) => new Map(rows.map((row) => [row.item_id, row.rating]));
+
+/** `{ user_id, ratings, events }`, the counts of a user's stored feedback. Null if there is none. */
+export async function storedUser(userId) {
+  const count = async (kind) => (await get(path`users/${userId}/${kind}`, { n: 1 })).total;
+  const [ratings, events] = await Promise.all(KINDS.map(count));
+  return ratings || events ? { user_id: userId, ratings, events } : null;
+}
 
 export class Person {
   /** Item id to `{ item, rating?, types }`, oldest first. */
@@ -45,12 +57,7 @@ export class Person {
   /** The items, each with this user's stored rating of it. */
   async withStoredRatings(items) {
     if (!this.userId) return items;
-    // One call an item would be many, and one for all could outgrow a proxy's limit on the URL.
-    const batches = Object.values(Object.groupBy(items, (_, place) => Math.floor(place / 10)));
-    const pages = await Promise.all(
-      batches.map((batch) => this.#stored("ratings", { item_id: batch.map((item) => item.item_id) })),
-    );
-    const stored = new Map(pages.flatMap((page) => page.items).map((row) => [row.item_id, row.rating]));
+    const stored = await this.#storedRatings(items.map((item) => item.item_id));
     return items.map((item) => ({ ...item, stored_rating: stored.get(item.item_id) }));
   }
 
@@ -60,16 +67,20 @@ export class Person {
     const [ratings, events] = await Promise.all(KINDS.map((kind) => this.#stored(kind, { n: this.#depth })));
     this.totals = { ratings: ratings.total, events: events.total };
     const rows = [...ratings.items, ...events.items].sort((a, b) => new Date(b.timestamp) - new Date(a.timestamp));
+    const byItem = Map.groupBy(rows, (row) => row.item_id);
+    const recent = ratingsByItem(ratings.items);
+    // An item that is listed for a recent event may have been rated long before.
+    const older = await this.#storedRatings([...byItem.keys()].filter((itemId) => !recent.has(itemId)));
     const describe = async ([itemId, feedback]) => ({
       ...(await this.#item(itemId)),
-      stored_rating: feedback.find((row) => "rating" in row)?.rating,
+      stored_rating: recent.get(itemId) ?? older.get(itemId),
       stored_types: [...new Set(feedback.flatMap((row) => row.type ?? []))],
     });
-    return Promise.all([...Map.groupBy(rows, (row) => row.item_id)].map(describe));
+    return Promise.all([...byItem].map(describe));
   }
 
   get hasOlderHistory() {
-    return this.#depth < Math.min(1000, Math.max(this.totals.ratings, this.totals.events));
+    return this.#depth < Math.min(LONGEST_HISTORY, Math.max(this.totals.ratings, this.totals.events));
   }
 
   deepenHistory() {
@@ -79,17 +90,12 @@ export class Person {
   /** Store the draft, as a new user's if `userId` is not this one's. */
   async save(userId) {
     if (userId !== this.userId) {
-      const pages = await Promise.all(KINDS.map((kind) => get(path`users/${userId}/${kind}`, { n: 1 })));
-      if (pages.some((page) => page.total)) throw new Error("A user with that id exists. Choose another id.");
+      if (await storedUser(userId)) throw new Error("A user with that id exists. Choose another id.");
     }
     for (const [kind, rows] of Object.entries(this.#draftRows())) {
       if (!rows.length) continue;
-      this.#after = (
-        await post(
-          kind,
-          rows.map((row) => ({ ...row, user_id: userId })),
-        )
-      ).seq;
+      const body = rows.map((row) => ({ ...row, user_id: userId }));
+      this.#after = (await post(kind, body)).seq;
       this.userId = userId;
     }
     this.draft.clear();
@@ -112,6 +118,12 @@ export class Person {
 
   #stored(kind, query) {
     return get(path`users/${this.userId}/${kind}`, { ...query, after: this.#after });
+  }
+
+  async #storedRatings(itemIds) {
+    const batches = Object.values(Object.groupBy(itemIds, (_, place) => Math.floor(place / IDS_PER_CALL)));
+    const pages = await Promise.all(batches.map((batch) => this.#stored("ratings", { item_id: batch })));
+    return ratingsByItem(pages.flatMap((page) => page.items));
   }
 
   async #item(itemId) {

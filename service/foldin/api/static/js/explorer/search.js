@@ -19,11 +19,9 @@ export function searchPanel(explorer, signal) {
   const load = () => get("items", { q: words.value, n: LISTED });
   const reload = liveItems(explorer, signal, results, load, ({ items, total }) => {
     if (!items.length) return placeholder("No title matches. Titles come from importing or posting items.");
+    const rows = items.map((item) => itemRow(explorer, item, { notes: [ratingSummary(item)] }));
     return [
-      h(
-        "ul",
-        items.map((item) => itemRow(explorer, item, { notes: [ratingSummary(item)] })),
-      ),
+      h("ul", rows),
       total > items.length && placeholder(`Search to reach the other ${count(total - items.length)}.`),
     ];
   });

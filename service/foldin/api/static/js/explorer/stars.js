@@ -16,10 +16,8 @@ function starValues({ low, high }) {
 export function stars({ label, key, scale, rating, onRate }) {
   const values = starValues(scale);
   const step = values[1] - values[0];
-  const tabStop = Math.max(
-    0,
-    values.findLastIndex((value) => value <= rating),
-  );
+  const lastFull = values.findLastIndex((value) => value <= rating);
+  const tabStop = Math.max(0, lastFull);
   const buttons = values.map((value, place) => {
     const name = `${rounded(value, 6)} of ${scale.high}`;
     const filled = rating === undefined ? 0 : Math.min(1, Math.max(0, 1 + (rating - value) / step));

@@ -1,8 +1,8 @@
 // The Explorer. Its panels share an `explorer`: the person shown, what a click gives, and a way to follow changes.
 
 import { h } from "../dom.js";
+import { firstSteps } from "../first-steps.js";
 import { stats } from "../monitor.js";
-import { firstSteps } from "../overview/first-steps.js";
 import { historyPanel } from "./history.js";
 import { listPanel } from "./list.js";
 import { personBar } from "./person-bar.js";

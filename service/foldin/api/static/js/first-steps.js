@@ -1,8 +1,13 @@
-// How to begin, for a service that holds no feedback.
+// What to do next, for a service that has no feedback or no model.
 
-import { h } from "../dom.js";
-import { stats } from "../monitor.js";
-import { card } from "../widgets.js";
+import { h } from "./dom.js";
+import { stats } from "./monitor.js";
+import { card } from "./widgets.js";
+
+export const noModelYet = () => [
+  "No model yet, so lists hold popular items. ",
+  h("a", { href: "#/models" }, "Train one"),
+];
 
 export function firstSteps() {
   const rating = `{"user_id": "ada", "item_id": "42", "rating": ${stats.rating_scale.high}}`;

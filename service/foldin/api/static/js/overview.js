@@ -1,22 +1,17 @@
 // The Overview: counts, traffic, the model in use and the service's settings.
 
-import { get } from "../api.js";
-import { lineChart } from "../charts.js";
-import { drawOnChange, fill, h } from "../dom.js";
-import { count, duration, moment, rounded } from "../format.js";
-import { quality, versionBadges } from "../models/version.js";
-import { rates, watchStats } from "../monitor.js";
-import { card, figures, loader, placeholder } from "../widgets.js";
-import { firstSteps } from "./first-steps.js";
+import { get } from "./api.js";
+import { lineChart } from "./charts.js";
+import { drawOnChange, fill, h } from "./dom.js";
+import { firstSteps, noModelYet } from "./first-steps.js";
+import { count, duration, moment, rounded } from "./format.js";
+import { quality, versionBadges } from "./models/version.js";
+import { onModelChange, rates, watchStats } from "./monitor.js";
+import { card, figures, loader, loading, placeholder } from "./widgets.js";
 
 export function overviewView(signal) {
-  const [guide, counts, traffic, model, service] = [
-    h("div"),
-    h("div"),
-    h("div.stack.traffic"),
-    h("div.stack"),
-    h("div"),
-  ];
+  const [guide, counts, service] = [h("div"), h("div"), h("div")];
+  const [traffic, model] = [h("div.stack.traffic"), h("div.stack")];
   const drawGuide = drawOnChange(guide, (isEmpty) => isEmpty && firstSteps());
   const drawCounts = drawOnChange(counts, (values) => figures(values, "div.figure.card"));
   const drawService = drawOnChange(service, figures);
@@ -25,16 +20,14 @@ export function overviewView(signal) {
     () => get("admin/models"),
     ({ items }) => fill(model, modelInUse(items)),
   );
-  let shownModel;
+  reloadModel();
+  onModelChange(signal, reloadModel);
   watchStats(signal, (stats) => {
     const { users, items, ratings, events } = stats;
     drawGuide(ratings + events === 0);
     drawCounts({ Users: count(users), Items: count(items), Ratings: count(ratings), Events: count(events) });
     drawService(settings(stats));
     fill(traffic, trafficFigures(stats.traffic), rateChart());
-    const activeModel = `${stats.model_version} ${stats.pinned}`;
-    if (activeModel !== shownModel) reloadModel();
-    shownModel = activeModel;
   });
   return [
     guide,
@@ -58,7 +51,7 @@ function trafficFigures({ requests, errors, latency_p50_ms, latency_p99_ms }) {
 }
 
 function rateChart() {
-  if (rates.length < 2) return h("p.placeholder.loading", "Measuring the request rate…");
+  if (rates.length < 2) return loading("Measuring the request rate…");
   const [[start], [end, latest]] = [rates[0], rates.at(-1)];
   const peak = Math.ceil(Math.max(1, ...rates.map(([, rate]) => rate)));
   return [
@@ -69,8 +62,7 @@ function rateChart() {
 
 function modelInUse(versions) {
   const model = versions.find((version) => version.active);
-  if (!model)
-    return placeholder("No model yet, so lists hold popular items. ", h("a", { href: "#/models" }, "Train one"));
+  if (!model) return placeholder(noModelYet());
   return [
     h("div.row", h("strong", `Version ${model.version}`), versionBadges(model)),
     h("p.hint", "Trained ", moment(model.created_at)),
