@@ -80,6 +80,19 @@ def test_an_accent_far_into_the_file_decides_the_encoding():
     assert read(content.encode("cp1252"), "items").rows[1]["title"] == "Amélie à Paris"
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "gb18030", "utf-16-le"])
+def test_a_sample_that_ends_inside_a_character_tells_the_encoding(encoding, monkeypatch):
+    content = ("id,title\n" + "1,红楼梦与三国演义\n" * 50).encode(encoding)
+    for size in (500, 502, 504):
+        monkeypatch.setattr("foldin.ingest.text.SAMPLE_BYTES", size)
+        assert read(content, "items").report.encoding == encoding
+
+
+def test_an_accent_past_the_sample_is_refused_rather_than_misread(monkeypatch):
+    monkeypatch.setattr("foldin.ingest.text.SAMPLE_BYTES", 100)
+    assert "--encoding" in refusal(("id,title\n" + "1,Up\n" * 30 + "2,Amélie\n").encode("cp1252"), "items")
+
+
 def test_the_caller_can_name_the_encoding():
     content = "\n".join(["user,item,rating", "Иван,1,5"]).encode("cp1251")
     assert read(content, encoding="cp1251").rows[0][0] == "Иван"

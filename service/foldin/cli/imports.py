@@ -1,12 +1,15 @@
 """``foldin import``."""
 
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
 from foldin.cli import terminal
 from foldin.rules import Kind
+
+if TYPE_CHECKING:
+    from foldin.ingest import DateOrder
 
 
 @click.command("import")
@@ -24,7 +27,7 @@ def load(
     columns: str | None,
     event_type: str | None,
     encoding: str | None,
-    date_order: Literal["dmy", "mdy"] | None,
+    date_order: "DateOrder | None",
     strict: bool,
     as_json: bool,
 ) -> None:
@@ -32,13 +35,14 @@ def load(
 
     Reads delimited text, JSON Lines, JSON arrays, Parquet and xlsx, plain or gzipped. Running it again is safe.
     """
-    from foldin.engine.importing import ImportOptions, import_file
-    from foldin.ingest import parse_columns
+    from foldin.engine.importing import import_file
+    from foldin.ingest import ReadOptions, parse_columns
 
-    options = ImportOptions(parse_columns(columns) if columns else {}, event_type, encoding, strict, date_order)
+    options = ReadOptions(parse_columns(columns or ""), event_type, encoding, date_order, strict)
     if stream := next((path for path in files if not path.is_file()), None):
         raise click.ClickException(f"{stream} is a pipe or a device. Save it to a file first: it is read twice.")
-    settings, _ = terminal.start()
+    settings, database = terminal.start()
+    database.close()  # it is migrated, and each import opens its own
     reports = []
     for path in files:
         with terminal.progress_bar(f"Importing {path.name}") as show:

@@ -1,19 +1,20 @@
 """Storing a checked file, in chunks between which others can write."""
 
+import gc
 import hashlib
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from foldin import clock, ingest
 from foldin.engine.cache import scratch_folder
-from foldin.engine.child import Report
 from foldin.errors import FoldinError
+from foldin.ingest.progress import Progress, stage
 from foldin.rules import Kind
 from foldin.settings import Settings
 from foldin.store import configuration, events, ids, items, ratings, removal
@@ -26,55 +27,58 @@ _IMPORT_LEASE = 10 * clock.SECOND
 _NEVER = np.iinfo(np.int64).min
 
 
-@dataclass(frozen=True)
-class ImportOptions:
-    columns: Mapping[str, str] = field(default_factory=dict)
-    event_type: str | None = None
-    encoding: str | None = None
-    strict: bool = False
-    date_order: Literal["dmy", "mdy"] | None = None
+ImportOptions = ingest.ReadOptions
 
 
-def import_file(settings: Settings, kind: Kind, path: Path, name: str, options: ImportOptions, report: Report) -> Any:
-    """Check the whole file, store its good rows and return the report. It is safe to run again."""
-    database = Database(settings)
-    with path.open("rb") as file:
-        file_digest = hashlib.file_digest(file, "sha256").hexdigest()
-    with database.write() as tx:
-        types = configuration.event_types(tx)
-        scale_is_open = kind == "ratings" and not (tx.state.scale_fixed or ratings.any_ratings(tx))
-        read_options = ingest.ReadOptions(
-            **asdict(options),
-            scale=None if scale_is_open else tx.state.scale,
-            event_types=[name for name, event_type in types.items() if event_type.accepted],
-            max_bytes=settings.max_file_bytes,
-            now=configuration.first_arrival(tx, file_digest),
-        )
-    with (
-        scratch_folder(settings) as folder,
-        ingest.read_file(
-            path, kind, read_options, work_dir=folder, name=name, progress=lambda done: report(_CHECKING_SHARE * done)
-        ) as checked,
-    ):
-        total = max(1, checked.report.accepted)
-        loader = _Loader(database, lambda done: report(_CHECKING_SHARE + (1 - _CHECKING_SHARE) * done / total))
-        with loader.holding_off_training():
-            if kind == "items":
-                loader.store_items(checked)
-            else:
-                if scale_is_open and checked.scale and checked.report.accepted:
-                    with database.write() as tx:
-                        configuration.set_scale(tx, checked.scale, fixed=False)
-                type_keys = np.array([types[name].key for name in checked.event_types], np.int32)
-                loader.store_feedback(checked, type_keys, read_options.now)
-        result = {"kind": kind, **asdict(checked.report), "changed": loader.changed, "seq": loader.seq}
+def import_file(
+    settings: Settings, kind: Kind, path: Path, name: str, options: ingest.ReadOptions, progress: Progress
+) -> dict[str, Any]:
+    """Check the whole file, store its good rows and return the report. It is safe to run again.
+
+    It expects a process to itself, a command's or a child's, and so opens the database and tunes the collector.
+    """
+    gc.set_threshold(200_000)  # rows make no cycles, and at the default looking for some takes a fifth of the time
+    with closing(Database(settings)) as database, scratch_folder(settings) as folder:
+        options, type_keys = _complete(options, kind, path, database, settings)
+        checking, storing = stage(progress, 0, _CHECKING_SHARE), stage(progress, _CHECKING_SHARE, 1)
+        with ingest.read_file(path, kind, options, work_dir=folder, name=name, progress=checking) as checked:
+            report = checked.report
+            scale = checked.scale if report.accepted else None
+            if scale and not options.scale:
+                with database.write() as tx:
+                    configuration.set_scale(tx, scale, fixed=False)
+            loader = _Loader(database, report.accepted, storing)
+            with loader.holding_off_training():
+                if kind == "items":
+                    loader.store_items(checked)
+                else:
+                    loader.store_feedback(checked, type_keys, options.now)
     if loader.held_back:
-        result["notes"].append(
+        report.notes.append(
             f"{loader.held_back:,} accepted rows were not stored: their user was erased or merged, or their item "
             "deleted. Only a request, or a row with a later time, stores them again."
         )
-    database.close()
-    return result | {"rating_scale": str(checked.scale) if checked.scale and checked.report.accepted else None}
+    stored = {"changed": loader.changed, "seq": loader.seq, "rating_scale": str(scale) if scale else None}
+    return {"kind": kind, **asdict(report), **stored}
+
+
+def _complete(
+    options: ingest.ReadOptions, kind: Kind, path: Path, database: Database, settings: Settings
+) -> tuple[ingest.ReadOptions, dict[str, int]]:
+    """The caller's options with what the database and the settings add, and the keys of the event types."""
+    with path.open("rb") as file:
+        file_digest = hashlib.file_digest(file, "sha256").hexdigest()
+    with database.write() as tx:
+        type_keys = {name: known.key for name, known in configuration.event_types(tx).items() if known.accepted}
+        scale_is_open = kind == "ratings" and not (tx.state.scale_fixed or ratings.any_ratings(tx))
+        options = replace(
+            options,
+            scale=None if scale_is_open else tx.state.scale,
+            event_types=list(type_keys),
+            max_bytes=settings.max_file_bytes,
+            now=configuration.first_arrival(tx, file_digest),
+        )
+    return options, type_keys
 
 
 class _Names:
@@ -102,8 +106,8 @@ class _Names:
 
 
 class _Loader:
-    def __init__(self, database: Database, report_rows: Callable[[int], None]) -> None:
-        self._database, self._report_rows = database, report_rows
+    def __init__(self, database: Database, total_rows: int, progress: Progress) -> None:
+        self._database, self._total_rows, self._progress = database, total_rows, progress
         self._chunk_rows = 1000
         self._done = self._tombstones_seq = 0
         self.changed = self.held_back = self.seq = 0
@@ -130,7 +134,8 @@ class _Loader:
                 self.held_back += len(gone)
                 self.changed += items.put_items(tx, [row for row in chunk if row["item_id"] not in gone])
 
-    def store_feedback(self, checked: ingest.CheckedFile, type_keys: Rows, arrival: int) -> None:
+    def store_feedback(self, checked: ingest.CheckedFile, type_keys: Mapping[str, int], arrival: int) -> None:
+        keys_of_types = np.array([type_keys[name] for name in checked.event_types], np.int32)
         users, item_names = _Names("users", checked.user_ids), _Names("items", checked.item_ids)
         for batch in checked.batches(500_000):
             future = batch.times > arrival  # events only; each gets a time of its own, as in a request
@@ -154,7 +159,7 @@ class _Loader:
                     changed = ratings.import_ratings(tx, columns | {"rating": batch.values[rows]})
                 else:
                     extra = {
-                        "type_key": type_keys[batch.types[rows]],
+                        "type_key": keys_of_types[batch.types[rows]],
                         "value": batch.values[rows],
                         "given_at": batch.times[rows],
                     }
@@ -178,5 +183,5 @@ class _Loader:
             rows, start = span.stop - span.start, span.stop
             self._chunk_rows = max(500, min(4 * self._chunk_rows, int(rows * CHUNK_SECONDS / seconds)))
             self._done += rows
-            self._report_rows(self._done)
+            self._progress(self._done / self._total_rows)
             let_others_write()

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING
 
 from foldin.ingest.grid import Grid, Row, head_of, named_fields, usual_width
 from foldin.ingest.limits import MAX_LINE_CHARACTERS
-from foldin.ingest.scratch import Progress, Reading, sql_path, sql_text
+from foldin.ingest.progress import Progress, unwatched
+from foldin.ingest.scratch import Reading, sql_path, sql_text
 from foldin.ingest.table import Selection, joined_sql
 from foldin.ingest.text import TextFile
 
@@ -88,7 +89,7 @@ class Splitter:
 class DelimitedTable(Grid):
     def __init__(self, text: TextFile, reading: Reading) -> None:
         self._text = text
-        start = "".join(block for _, block in islice(text.line_blocks(lambda _: None), 2))
+        start = "".join(block for _, block in islice(text.line_blocks(unwatched), 2))
         block = "\n".join(start.split("\n", SAMPLE_LINES)[:-1]) + "\n"
         heads = {delimiter: _head(block, delimiter) for delimiter in FORMATS if delimiter in block or delimiter == ","}
         delimiter = max(heads, key=lambda delimiter: _fitness(delimiter, heads[delimiter], reading))

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import compress
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +10,9 @@ from numpy.typing import NDArray
 from foldin.ingest import numbers, times
 from foldin.ingest.ids import read_ids, read_types, without_float_suffix
 from foldin.ingest.names import ID_FIELDS
+from foldin.ingest.progress import Progress, stage
 from foldin.ingest.report import LISTED_LINES
-from foldin.ingest.scratch import Progress, Reading, stage
+from foldin.ingest.scratch import Reading
 from foldin.ingest.sorting import ROW, Buckets, FeedbackBatch
 from foldin.ingest.table import Selection, Table
 from foldin.rules import EARLIEST_TIME, MAX_EVENT_VALUE, NO_TIME, NO_VALUE, Scale
@@ -90,36 +90,25 @@ class Feedback:
 
     def _fetch(self, chunk: str) -> tuple[NDArray[np.int64], NDArray[np.void]]:
         """A chunk's line numbers and rows, in the file's order."""
-        columns = {name: words.code_sql for name, words in self._words.items()}
-        if self._number:
-            columns["value"] = self._number.sql
-        if self._time:
-            columns["time"] = self._time.sql
-        found = self._reading.db.execute(
-            f"""SELECT line, {", ".join(f'{sql} AS "{name}"' for name, sql in columns.items())}
-            FROM cells {" ".join(words.join_sql for words in self._words.values())} WHERE {chunk}"""
-        ).fetchnumpy()
-        lines = np.asarray(found["line"], dtype=np.int64)
-        order = np.argsort(lines, kind="stable")
-        rows = np.zeros(len(lines), ROW)
+        parsed = {name: column for name, column in (("value", self._number), ("time", self._time)) if column}
+        outputs = [f'{words.code_sql} AS "{name}"' for name, words in self._words.items()]
+        for name, column in parsed.items():  # SQL reads the plain cells, and hands over the text of the others
+            outputs.append(f"{column.sql} AS plain_{name}")
+            outputs.append(f"CASE WHEN plain_{name} IS NULL THEN {column.field} END AS other_{name}")
+        joins = " ".join(words.join_sql for words in self._words.values())
+        query = f"SELECT line, {', '.join(outputs)} FROM cells {joins} WHERE {chunk}"
+        found = self._reading.db.execute(query).fetchnumpy()
+        rows = np.zeros(len(found["line"]), ROW)
         rows["value"], rows["time"] = numbers.MISSING, NO_TIME
-        for name in columns:
-            rows[name] = np.ma.filled(found[name], rows[name][0])[order]
-        lines = lines[order]
-        for name, column in (("value", self._number), ("time", self._time)):
-            if column and np.ma.is_masked(found[name]):
-                self._parse_rest(chunk, column, lines, rows[name])
-        return lines, rows
-
-    def _parse_rest(
-        self, chunk: str, column: numbers.NumberColumn | times.TimeColumn, lines: NDArray[np.int64], out: NDArray[Any]
-    ) -> None:
-        """Read the cells that SQL left alone."""
-        found = self._reading.db.execute(
-            f"SELECT line, {column.field} AS cell FROM cells WHERE {chunk} AND cell <> '' AND ({column.sql}) IS NULL"
-        ).fetchnumpy()
-        parsed = map(lru_cache(maxsize=2**12)(column.parse), found["cell"].tolist())
-        out[np.searchsorted(lines, found["line"])] = np.fromiter(parsed, out.dtype)
+        for name in self._words:
+            rows[name] = found[name]
+        for name, column in parsed.items():
+            plain, other = found[f"plain_{name}"], found[f"other_{name}"]
+            np.copyto(rows[name], np.ma.getdata(plain), where=~np.ma.getmaskarray(plain))
+            cells = np.ma.compressed(other).tolist()
+            rows[name][~np.ma.getmaskarray(other)] = list(map(lru_cache(maxsize=2**12)(column.parse), cells))
+        order = np.argsort(found["line"], kind="stable")
+        return np.asarray(found["line"], dtype=np.int64)[order], rows.take(order)
 
     def _skip_bad(self, lines: NDArray[np.int64], rows: NDArray[np.void]) -> NDArray[np.bool_]:
         """Report each bad row under its first fault, and mark the good ones."""

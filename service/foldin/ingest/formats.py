@@ -13,8 +13,9 @@ from foldin.ingest import limits
 from foldin.ingest.delimited import DelimitedTable
 from foldin.ingest.json_table import JSON_START, JsonTable
 from foldin.ingest.parquet import ParquetTable
+from foldin.ingest.progress import Progress
 from foldin.ingest.report import invalid, shorten
-from foldin.ingest.scratch import Progress, Reading
+from foldin.ingest.scratch import Reading
 from foldin.ingest.table import Table
 from foldin.ingest.text import TextFile
 from foldin.ingest.workbook import open_workbook

@@ -10,8 +10,9 @@ import numpy as np
 from foldin.ingest.cells import looks_like_time, looks_numeric
 from foldin.ingest.limits import check_width
 from foldin.ingest.names import plain, usual_names
+from foldin.ingest.progress import Progress
 from foldin.ingest.report import invalid, shorten
-from foldin.ingest.scratch import Progress, Reading
+from foldin.ingest.scratch import Reading
 from foldin.ingest.table import SAMPLE_ROWS, Selection, Table
 
 Row = tuple[int, list[str]]

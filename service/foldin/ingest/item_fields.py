@@ -4,6 +4,7 @@ import ast
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import orjson
@@ -29,14 +30,17 @@ class RecordReader:
         for at, name in enumerate(table.names):
             if at not in used and not names_a_user(name):
                 self._extras[f"{name} ({at + 1})" if name in self._extras else name] = at
-        self._separator = _separator(table, self._columns["categories"]) if "categories" in self._columns else ""
+        separator = _separator(table, self._columns["categories"]) if "categories" in self._columns else ""
+        # A catalogue has far fewer combinations of categories than items.
+        self._split_categories = lru_cache(maxsize=2**10)(lambda cell: _categories(_split(cell, separator)))
 
     def fields(self, cells: Sequence[Any]) -> dict[str, Any]:
         given = self._given(self._columns, cells)
         if "title" in given:
             given["title"] = _text("title", given["title"], rules.MAX_TITLE_LENGTH)
         if "categories" in given:
-            given["categories"] = self._categories(given["categories"])
+            cell = given["categories"]
+            given["categories"] = self._split_categories(cell) if isinstance(cell, str) else _categories(cell)
         if "hidden" in given:
             flag = FLAGS.get(str(given["hidden"]).lower())
             if flag is None:
@@ -52,22 +56,24 @@ class RecordReader:
             return {name: cells[at] for name, at in columns.items() if not _is_null(cells[at])}
         return {name: text for name, at in columns.items() if (text := bare_text(cells[at])) and text not in NO_ID}
 
-    def _categories(self, cell: Any) -> list[str]:
-        if isinstance(cell, str):
-            cell = _literal(cell) if cell.startswith("[") else cell
-        if isinstance(cell, str):
-            parts = cell.split("|" if "|" in cell else self._separator)
-            cell = [name for part in parts if (name := part.strip())]
-        names = (
-            entry.get("name") if isinstance(entry, dict) else entry
-            for entry in (cell if isinstance(cell, list) else [cell])
-        )
-        categories = list(
-            dict.fromkeys(_text("a category", name, rules.MAX_CATEGORY_LENGTH) for name in names if name != "")
-        )
-        if len(categories) > rules.MAX_CATEGORIES:
-            raise BadCell(f"more than {rules.MAX_CATEGORIES} categories")
-        return categories
+
+def _split(cell: str, separator: str) -> Any:
+    """The list that a text stands for."""
+    value = _literal(cell) if cell.startswith("[") else cell
+    if not isinstance(value, str):
+        return value
+    return [name for part in value.split("|" if "|" in value else separator) if (name := part.strip())]
+
+
+def _categories(cell: Any) -> list[str]:
+    entries = cell if isinstance(cell, list) else [cell]
+    names = (entry.get("name") if isinstance(entry, dict) else entry for entry in entries)
+    categories = list(
+        dict.fromkeys(_text("a category", name, rules.MAX_CATEGORY_LENGTH) for name in names if name != "")
+    )
+    if len(categories) > rules.MAX_CATEGORIES:
+        raise BadCell(f"more than {rules.MAX_CATEGORIES} categories")
+    return categories
 
 
 def _separator(table: Table, column: int) -> str:

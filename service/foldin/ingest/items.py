@@ -9,7 +9,8 @@ import orjson
 
 from foldin.ingest.ids import BadCell, read_ids, without_float_suffix
 from foldin.ingest.item_fields import RecordReader, id_text
-from foldin.ingest.scratch import Progress, Reading
+from foldin.ingest.progress import Progress
+from foldin.ingest.scratch import Reading
 from foldin.ingest.table import Selection, Table
 
 

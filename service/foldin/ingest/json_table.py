@@ -9,8 +9,9 @@ import numpy as np
 
 from foldin.ingest import limits
 from foldin.ingest.names import ID_FIELDS, plain, usual_names
+from foldin.ingest.progress import Progress
 from foldin.ingest.report import LISTED_LINES, invalid
-from foldin.ingest.scratch import Progress, Reading, sql_text
+from foldin.ingest.scratch import Reading, sql_text
 from foldin.ingest.table import SAMPLE_ROWS, Selection, Table, joined_sql, numeric_id_sql
 from foldin.ingest.text import TextFile
 

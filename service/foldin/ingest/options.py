@@ -20,13 +20,13 @@ class ReadOptions:
     event_type: str | None = None
     """The type of the events that have none of their own."""
     encoding: str | None = None
+    date_order: DateOrder | None = None
     strict: bool = False
     """Refuse the file if any row is bad."""
     scale: Scale | None = None
     """Without one, the smallest usual scale that holds 99% of the ratings."""
     event_types: Collection[str] = ()
     """The known types, in lower case."""
-    date_order: DateOrder | None = None
     max_bytes: int = 20 * 10**9
     """The limit on the decompressed size."""
     now: int = field(default_factory=lambda: time.time_ns() // 1000)

@@ -10,8 +10,9 @@ import duckdb
 
 from foldin.ingest import limits
 from foldin.ingest.names import ID_FIELDS
+from foldin.ingest.progress import Progress
 from foldin.ingest.report import invalid, shorten
-from foldin.ingest.scratch import Progress, Reading, sql_path
+from foldin.ingest.scratch import Reading, sql_path
 from foldin.ingest.table import SAMPLE_ROWS, Selection, Table, joined_sql, numeric_id_sql
 
 CHUNK_ROWS = 1_000_000

@@ -14,8 +14,9 @@ from foldin.ingest.feedback import Feedback
 from foldin.ingest.formats import open_table
 from foldin.ingest.items import Items
 from foldin.ingest.options import ReadOptions
+from foldin.ingest.progress import Progress, stage, unwatched
 from foldin.ingest.report import FileReport
-from foldin.ingest.scratch import Progress, Reading, stage, start_reading
+from foldin.ingest.scratch import Reading, start_reading
 from foldin.ingest.sorting import FeedbackBatch
 from foldin.rules import Kind, Scale
 
@@ -44,7 +45,7 @@ def read_file(
     *,
     work_dir: Path,
     name: str | None = None,
-    progress: Progress | None = None,
+    progress: Progress = unwatched,
 ) -> Iterator[CheckedFile]:
     """Check every row of a file, or raise ``FoldinError`` to refuse it, with ``name`` before the reason.
 
@@ -55,7 +56,7 @@ def read_file(
         return
     with start_reading(kind, options, work_dir) as reading:
         try:
-            checked = _check(path, reading, progress or (lambda _: None))
+            checked = _check(path, reading, progress)
         except FoldinError as error:
             if name:
                 raise FoldinError(error.code, f"{name}: {error.detail}") from error

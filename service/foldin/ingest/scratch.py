@@ -1,7 +1,7 @@
 """The working space of one reading."""
 
 import glob
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -15,8 +15,6 @@ import numpy as np
 from foldin.ingest.options import ReadOptions
 from foldin.ingest.report import FileReport
 from foldin.rules import Kind
-
-Progress = Callable[[float], None]
 
 
 @dataclass(frozen=True)
@@ -83,8 +81,3 @@ def sql_text(text: str) -> str:
 def sql_path(path: Path) -> str:
     """DuckDB takes every path for a pattern."""
     return sql_text(glob.escape(str(path)))
-
-
-def stage(progress: Progress, start: float, end: float) -> Progress:
-    """Report one stage's progress as a part of the whole."""
-    return lambda done: progress(start + (end - start) * min(done, 1.0))

@@ -8,12 +8,11 @@ from pathlib import Path
 import charset_normalizer
 
 from foldin.ingest.limits import MAX_LINE_CHARACTERS, line_too_long
+from foldin.ingest.progress import Progress, unwatched
 from foldin.ingest.report import invalid
-from foldin.ingest.scratch import Progress
 
-ENCODINGS = ["utf_8", "cp1252", "gb18030"]
-WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be"]
-SAMPLE_BYTES = 2**16
+ENCODINGS = ["utf_8", "cp1252", "gb18030", "utf_16", "utf_16_le", "utf_16_be"]
+SAMPLE_BYTES = 2**24
 NAME_THE_ENCODING = "Name its encoding with --encoding (?encoding=), such as utf-8, cp1252 or shift_jis."
 
 
@@ -22,7 +21,7 @@ class TextFile:
         self._path = path
         try:
             self.encoding = codecs.lookup(encoding or _encoding_of(path)).name
-            self.head = next(self.blocks(lambda _: None), "")
+            self.head = next(self.blocks(unwatched), "")
         except (LookupError, ValueError) as error:
             raise invalid(f"{encoding!r} is not a known text encoding. {NAME_THE_ENCODING}") from error
         if self.head.count("\0") > len(self.head) // 20:
@@ -59,20 +58,16 @@ class TextFile:
 
 
 def _encoding_of(path: Path) -> str:
-    sample, encodings = _evidence(path)
-    match = charset_normalizer.from_bytes(sample, cp_isolation=encodings, threshold=1).best()
+    match = charset_normalizer.from_bytes(_start_of(path), cp_isolation=ENCODINGS, threshold=1).best()
     if match is None:
         raise invalid(f"The file is not text in UTF-8, UTF-16, Windows-1252 or GB18030. {NAME_THE_ENCODING}")
     return match.encoding
 
 
-def _evidence(path: Path) -> tuple[bytes, list[str]]:
-    """The file's start and its lines outside ASCII (the first may come late), and the encodings to choose from."""
+def _start_of(path: Path) -> bytes:
+    """At most ``SAMPLE_BYTES``, ending in a space or a mark: half a character would rule out the right encoding."""
     with path.open("rb") as file:
-        if file.peek()[:1000].count(0) > 2:
-            return file.read(SAMPLE_BYTES), WIDE_ENCODINGS
-        sample = file.readline(2**24)
-        while len(sample) < SAMPLE_BYTES and (block := file.read(SAMPLE_BYTES) + file.readline(2**24)):
-            if not block.isascii():
-                sample += b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
-    return sample, ENCODINGS
+        start = file.read(SAMPLE_BYTES)
+    if len(start) < SAMPLE_BYTES:
+        return start
+    return start[: next((end for end in range(SAMPLE_BYTES, 0, -2) if start[end - 1] < ord("0")), None)]

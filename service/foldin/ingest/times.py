@@ -12,6 +12,7 @@ from foldin.ingest.scratch import Reading
 from foldin.rules import MILLISECONDS_FROM, NO_TIME
 
 UNREADABLE = NO_TIME + 1
+MYSQL_NO_DATE = "0000-00-00"
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
 EPOCH = date(1970, 1, 1).toordinal()
@@ -69,12 +70,10 @@ class TimeColumn:
 
     def parse(self, cell: str) -> int:
         text = folded(cell)
-        if is_missing(text) or text.startswith("0000-00-00"):  # MySQL's missing date
-            return NO_TIME
         try:
             return _parse(text, self.order) if len(text) < 100 else UNREADABLE
         except (ValueError, KeyError, OverflowError):
-            return UNREADABLE
+            return NO_TIME if is_missing(text) or text.startswith(MYSQL_NO_DATE) else UNREADABLE
 
 
 def time_column(reading: Reading, *, exact: bool) -> TimeColumn:
@@ -86,10 +85,12 @@ def time_column(reading: Reading, *, exact: bool) -> TimeColumn:
         f"SELECT count({number}), count(timestamp) - count({number}), count_if({compact}), count_if({day_number}) "
         "FROM cells"
     )
-    if 2 * (compacts or 0) > numbers:
+    if not numbers:  # a cast that fails is slow
+        number_sql = "NULL::BIGINT"
+    elif 2 * compacts > numbers:
         reading.report.notes.append("The times were read as year, month and day written without separators.")
         number_sql = f"epoch_us(try_strptime(try_cast({number} AS BIGINT)::VARCHAR, ['%Y%m%d', '%Y%m%d%H%M%S']))"
-    elif (day_numbers or 0) > 0.9 * numbers and not exact:
+    elif day_numbers > 0.9 * numbers and not exact:
         reading.report.notes.append("The times were read as a spreadsheet's day numbers.")
         number_sql = f"try_cast(round(({number} - {SPREADSHEET_EPOCH}) * 86400) * {SECOND} AS BIGINT)"
     else:  # seconds, or by their size milliseconds, microseconds or nanoseconds

@@ -9,8 +9,9 @@ import orjson
 
 from foldin.ingest.grid import Grid, Row, head_of, named_fields
 from foldin.ingest.limits import MAX_COLUMNS, MAX_WORKBOOK_MEMORY, too_large
+from foldin.ingest.progress import Progress, unwatched
 from foldin.ingest.report import invalid, shorten
-from foldin.ingest.scratch import Progress, Reading
+from foldin.ingest.scratch import Reading
 
 UNREADABLE = 3
 """The converter's exit status for a damaged workbook."""
@@ -62,7 +63,7 @@ def _convert(path: Path, extension: str, reading: Reading) -> list[str]:
     return names
 
 
-def _rows(path: Path, progress: Progress = lambda _: None) -> Iterator[Row]:
+def _rows(path: Path, progress: Progress = unwatched) -> Iterator[Row]:
     size = path.stat().st_size
     with path.open("rb") as file:
         while lines := file.readlines(2**18):

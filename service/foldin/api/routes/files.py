@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, cast
 
 from fastapi import Query
 from pydantic import Field
@@ -17,7 +17,7 @@ from foldin.api.route import new_router
 from foldin.engine.cache import scratch_folder
 from foldin.engine.child import Abandoned, ChildFailed, run_in_child
 from foldin.engine.exporting import Exporter, ExportKind
-from foldin.engine.importing import ImportOptions, import_file
+from foldin.engine.importing import import_file
 from foldin.engine.list_options import Options
 from foldin.errors import FoldinError
 from foldin.rules import Kind
@@ -31,7 +31,7 @@ class ImportQuery(Options):
     columns: str | None = Field(None, description="Like `user_id=CustomerID,item_id=2`: header names or positions.")
     type: str | None = Field(None, description="The event type, for a file without such a column.")
     encoding: str | None = Field(None, description="Overrides the detected one.")
-    date_order: Literal["dmy", "mdy"] | None = Field(None, description="For dates like 01/02/2024.")
+    date_order: ingest.DateOrder | None = Field(None, description="For dates like 01/02/2024.")
     strict: bool = Field(False, description="Store nothing if any row is bad.")
 
 
@@ -74,8 +74,8 @@ async def import_upload(call: AdminCall, kind: Kind, query: Annotated[ImportQuer
     Delimited text, JSON Lines, a JSON array, Parquet or xlsx, plain or gzipped. With curl, use `--data-binary @FILE`.
     """
     service, settings = call.service, call.service.settings
-    columns = ingest.parse_columns(query.columns) if query.columns else {}
-    options = ImportOptions(columns, query.type, query.encoding, query.strict, query.date_order)
+    columns = ingest.parse_columns(query.columns or "")
+    options = ingest.ReadOptions(columns, query.type, query.encoding, query.date_order, query.strict)
     name = "upload.jsonl" if call.header(b"content-type").endswith((b"ndjson", b"jsonl")) else "upload"
     with ExitStack() as cleanup:
         try:
@@ -89,12 +89,12 @@ async def import_upload(call: AdminCall, kind: Kind, query: Annotated[ImportQuer
         task = partial(run_in_child, import_file, settings, kind, path, name, options, polite=False)
         try:
             async with service.import_turn:
-                report: ImportReport = await asyncio.to_thread(task, wanted=lambda _: not service.stopping)
+                report = await asyncio.to_thread(task, wanted=lambda _: not service.stopping)
         except (ChildFailed, Abandoned) as cause:
             detail = f"The import stopped ({str(cause) or 'the server is stopping'}). Send it again to complete it."
             raise FoldinError("interrupted", detail) from None
     await service.settle()
-    return report
+    return cast(ImportReport, report)
 
 
 @router.get(
