@@ -48,6 +48,11 @@ def test_a_refused_retrain_says_why_and_a_running_one_can_be_cancelled(tab, serv
     tab.expects_failed_requests = True
     tab.sign_in(server, "Models")
     tab.page.get_by_text("Options").click()
+    tab.page.get_by_label("Learning rate").fill("-1")
+    tab.page.get_by_text("Options").click()
+    tab.button("Retrain").click()
+    expect(tab.page.get_by_label("Learning rate")).to_be_focused()
+
     tab.page.get_by_label("Learning rate").fill("0.1")
     tab.button("Retrain").click()
     expect(tab.page.get_by_role("alert")).to_contain_text("learning_rate does not apply to bayes")

@@ -14,6 +14,14 @@ export function select(attributes, choices) {
   return h("select", attributes, options);
 }
 
+/** Fields that start folded away. */
+export function foldedOptions(...fields) {
+  const details = h("details", h("summary", "Options"), h("div.stack", fields));
+  // The browser cannot point at a folded field that is invalid, so the form would be refused without a word.
+  details.addEventListener("invalid", () => (details.open = true), { capture: true });
+  return details;
+}
+
 /** A field that calls `onPause` when the typing pauses. */
 export function searchBox(attributes, onPause) {
   let timer;

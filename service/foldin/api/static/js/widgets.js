@@ -52,7 +52,7 @@ export function loader(container, load, draw) {
       if (turn !== latest || message === shownError) return;
       shownError = message;
       const retry = h("button.small", { type: "button", onclick: reload }, "Try again");
-      fill(container, notice("bad", h("div.row.spread", message, retry)));
+      fill(container, notice("bad", h("div.row.spread", h("span", message), retry)));
     }
   };
 }

@@ -3,7 +3,7 @@
 import { upload } from "../api.js";
 import { fill, h } from "../dom.js";
 import { percent, size } from "../format.js";
-import { checkbox, field, form, select } from "../forms.js";
+import { checkbox, field, foldedOptions, form, select } from "../forms.js";
 import { refreshStats, stats } from "../monitor.js";
 import { notice, toast } from "../widgets.js";
 import { importReport } from "./report.js";
@@ -76,22 +76,17 @@ function dropZone(signal) {
 }
 
 function readingOptions() {
-  return h(
-    "details",
-    h("summary", "Options"),
-    h(
-      "div.stack",
-      field(
-        "Columns, if they are not found by name",
-        h("input", { name: "columns", placeholder: "Like user_id=CustomerID,item_id=2" }),
-      ),
-      h(
-        "div.grid",
-        field("Encoding", h("input", { name: "encoding", placeholder: "Detected" })),
-        field("Dates like 01/02/2024", select({ name: "date_order" }, DATE_ORDERS)),
-      ),
-      checkbox("Store nothing if any row is bad", h("input", { name: "strict", value: "true" })),
+  return foldedOptions(
+    field(
+      "Columns, if they are not found by name",
+      h("input", { name: "columns", placeholder: "Like user_id=CustomerID,item_id=2" }),
     ),
+    h(
+      "div.grid",
+      field("Encoding", h("input", { name: "encoding", placeholder: "Detected" })),
+      field("Dates like 01/02/2024", select({ name: "date_order" }, DATE_ORDERS)),
+    ),
+    checkbox("Store nothing if any row is bad", h("input", { name: "strict", value: "true" })),
   );
 }
 

@@ -12,6 +12,8 @@ const ratingsByItem = (rows) => new Map(rows.map((row) => [row.item_id, row.rati
 
 /** `{ user_id, ratings, events }`, the counts of a user's stored feedback. Null if there is none. */
 export async function storedUser(userId) {
+  // No user has these ids, and the browser would read them as steps in the path.
+  if (userId === "." || userId === "..") return null;
   const count = async (kind) => (await get(path`users/${userId}/${kind}`, { n: 1 })).total;
   const [ratings, events] = await Promise.all(KINDS.map(count));
   return ratings || events ? { user_id: userId, ratings, events } : null;

@@ -2,7 +2,7 @@
 
 import { post } from "../api.js";
 import { h } from "../dom.js";
-import { checkbox, field, form, select } from "../forms.js";
+import { checkbox, field, foldedOptions, form, select } from "../forms.js";
 
 const ALGORITHMS = { "": "As the model in use", bayes: "Bayesian ALS", sgd: "SGD", als: "ALS", svdpp: "SVD++" };
 
@@ -10,8 +10,7 @@ export function retrainForm(onStarted) {
   const number = (label, name, limits) =>
     field(label, h("input", { name, type: "number", placeholder: "Automatic", ...limits }));
   const choice = (label, name) => field(label, select({ name }, { "": "Automatic", true: "Yes", false: "No" }));
-  const options = h(
-    "div.stack",
+  const options = foldedOptions(
     h(
       "div.grid",
       { style: { "--least": "220px" } },
@@ -29,7 +28,7 @@ export function retrainForm(onStarted) {
   );
   const fields = [
     h("p.hint", "The service keeps answering meanwhile, and switches to the new model when it is ready."),
-    h("details", h("summary", "Options"), options),
+    options,
   ];
   return form(fields, h("button.primary", "Retrain"), async (values) => {
     await onStarted(await post("admin/retrain", Object.fromEntries(Object.entries(values).map(typed))));

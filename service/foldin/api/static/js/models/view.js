@@ -12,7 +12,7 @@ import { versionCard } from "./version.js";
 const PAUSES = { training: 400, idle: 2000 };
 
 export function modelsView(signal) {
-  const [status, progress, versions, history] = [h("div"), h("div.stack"), h("div.stack.wide"), h("div")];
+  const [status, progress, versions, history] = [h("div"), h("div.stack"), h("div.stack.wide"), h("div.jobs")];
   const drawVersions = drawOnChange(versions, (models) => versionList(models, activate));
   const drawHistory = drawOnChange(history, jobTable);
   const drawProgress = jobProgress(progress, () => reload());
