@@ -59,7 +59,7 @@ class Matrix(Protocol):
         """
 
 
-class Feedback(Protocol):
+class Histories(Protocol):
     """Every user's history. `Interactions` is the one in memory."""
 
     @property
@@ -70,7 +70,7 @@ class Feedback(Protocol):
 
     def __len__(self) -> int: ...
 
-    def usable(self) -> "Feedback":
+    def usable(self) -> "Histories":
         """Without the pairs that have neither a rating nor a strength."""
 
     def part(self, first: int, last: int) -> "Interactions":
@@ -84,6 +84,6 @@ def shard_blocks(offsets: Offsets) -> list[Block]:
     return row_blocks(offsets, min(1 + int(offsets[-1]) // _PAIRS_PER_SHARD, _MOST_SHARDS))
 
 
-def shards(data: Feedback) -> Iterator["Interactions"]:
+def shards(data: Histories) -> Iterator["Interactions"]:
     """All the feedback, a range of users at a time."""
     return (data.part(*block) for block in shard_blocks(data.offsets))

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from foldin_core.arrays import Floats
-from foldin_core.blocks import Feedback, Matrix, shards
-from foldin_core.catalogue import Catalogue
+from foldin_core.blocks import Histories, Matrix, shards
 from foldin_core.implicit_als import fit_factors
 from foldin_core.interactions import Interactions
+from foldin_core.item_set import ItemSet
 from foldin_core.kernels.signals import pair_weights
 from foldin_core.learned_neighbours import count_overlaps, learn_links
 from foldin_core.model import Model
@@ -36,7 +36,7 @@ def part_of(progress: Progress, start: float, end: float) -> Progress:
 class Fitter:
     """Trains the rating model at once, and the rest when `model` asks. Every pair must have a rating or a strength."""
 
-    def __init__(self, data: Feedback, settings: TrainingSettings, pool: Executor, progress: Progress) -> None:
+    def __init__(self, data: Histories, settings: TrainingSettings, pool: Executor, progress: Progress) -> None:
         self.data, self._seed, self._pool = data, settings.seed, pool
         self.clock = Clock.of(data)
         counts, self.n_ratings, touched, logarithms = np.zeros(data.n_items, np.int64), 0, 0, 0.0
@@ -71,8 +71,8 @@ class Fitter:
         )
         progress(1)
         rating_vectors = self.rating.item_vectors if self.rating else np.empty((self.data.n_items, 0), np.float32)
-        catalogue = Catalogue(0, vectors, rating_vectors, self._counts, recent, trend, tuning)
-        return Model(self.rating, Reach(factors, links, self._typical_strength, self.clock.runs), catalogue)
+        items = ItemSet(0, vectors, rating_vectors, self._counts, recent, trend, tuning)
+        return Model(self.rating, Reach(factors, links, self._typical_strength, self.clock.runs), items)
 
     def _reuse(self, name: str, settings: Hashable, build: Callable[[], _Part]) -> _Part:
         """Keeps the few that were used last, as a search goes back to its best after a step or two that fail."""

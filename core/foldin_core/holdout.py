@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from foldin_core.arrays import Doubles, Mask, Rows
-from foldin_core.blocks import Feedback, shard_blocks
+from foldin_core.blocks import Histories, shard_blocks
 from foldin_core.fitting import Fitter
 from foldin_core.interactions import History, Interactions
 from foldin_core.metrics import ndcg, random_split, relevant_pairs, rmse, time_split
@@ -84,7 +84,7 @@ class Trial:
         return np.concatenate(pairs)
 
 
-def hold_out(data: Feedback, seed: int) -> Split | None:
+def hold_out(data: Histories, seed: int) -> Split | None:
     """Split a sample of the users: by time if that leaves enough to score, or else at random. None if too small."""
     sample = _sample(data, seed)
     if Clock.of(sample).runs:
@@ -109,7 +109,7 @@ def _shuffled(users: Any) -> Rows:
     return np.asarray(users[np.argsort(users.astype(np.uint32) * np.uint32(2_654_435_761))], np.int32)
 
 
-def _sample(data: Feedback, seed: int) -> Interactions:
+def _sample(data: Histories, seed: int) -> Interactions:
     """Small data whole, and a tenth of the users of large data; users and items without pairs are dropped."""
     share = min(max(_WHOLE_UP_TO, len(data) / 10), _MOST_PAIRS) / len(data)
     lengths = np.diff(data.offsets)

@@ -81,7 +81,7 @@ class Interactions:
         return self if keep.all() else self.select(keep)
 
     def matrix(self, extract: Callable[["Interactions"], _Matrix]) -> _Matrix:
-        """`Feedback.matrix`, in one piece."""
+        """`Histories.matrix`, in one piece."""
         return extract(self)
 
     def select(self, keep: Mask) -> "Interactions":

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldin_core.arrays import Floats, Mask, Rows, Seconds
-from foldin_core.catalogue import SHORTEST_VECTOR, Catalogue
 from foldin_core.diversity import diversify, pool_size
 from foldin_core.interactions import History
+from foldin_core.item_set import SHORTEST_VECTOR, ItemSet
 from foldin_core.kernels.scan import rate
 from foldin_core.profile import Profile, blend, factor_weight
 from foldin_core.rating_model import NewRatingItem, NewRatingItems, Predictions, RatingModel, RatingProfile
@@ -53,9 +53,9 @@ class Model:
 
     rating: RatingModel | None
     reach: Reach
-    trained: Catalogue
+    trained: ItemSet
     report: dict[str, Any] = field(default_factory=dict)
-    new: Catalogue | None = None
+    new: ItemSet | None = None
     new_ratings: NewRatingItems | None = None
 
     @cached_property
@@ -181,7 +181,7 @@ class Model:
             return replace(self, new=None, new_ratings=None)
         rated = [item.rating for item in items if item.rating]
         ratings = NewRatingItems.stack(self.rating, rated) if self.rating else None
-        new = Catalogue(
+        new = ItemSet(
             self.n_items,
             Vectors.coded(np.array([item.vector for item in items], np.float32)),
             ratings.item_vectors if ratings else np.empty((len(items), 0), np.float32),
@@ -193,7 +193,7 @@ class Model:
         return replace(self, new=new, new_ratings=ratings)
 
     @cached_property
-    def _parts(self) -> list[Catalogue]:
+    def _parts(self) -> list[ItemSet]:
         return [self.trained, self.new] if self.new else [self.trained]
 
     @cached_property

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldin_core.catalogue import KINDS, Catalogue
 from foldin_core.errors import ModelFormatError
+from foldin_core.item_set import KINDS, ItemSet
 from foldin_core.model import Model
 from foldin_core.rating_model import RatingModel
 from foldin_core.reach import Factors, Reach
@@ -83,7 +83,7 @@ def _take_apart(model: Model) -> _Parts:
 def _put_together(parts: _Parts, report: dict[str, Any]) -> Model:
     rating = RatingModel(**parts["rating"]) if "rating" in parts else None
     factors = Factors(**parts["factors"])
-    items = Catalogue(
+    items = ItemSet(
         first_row=0,
         vectors=Vectors(factors.vectors, **parts["codes"]),
         rating_vectors=rating.item_vectors if rating else np.empty((len(factors.vectors), 0), np.float32),

@@ -11,7 +11,7 @@ over their standardised ratings ``y``, where ``w·w_item`` is one over the noise
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +21,8 @@ from foldin_core.interactions import History
 from foldin_core.kernels.rating_serving import predict_rows, prior_mean, solve_posterior
 from foldin_core.recent import recent_part
 
-BASES = ("personal", "item_average", "user_average", "global_average")
+Basis = Literal["personal", "item_average", "user_average", "global_average"]
+BASES: tuple[Basis, ...] = get_args(Basis)
 USER_BIAS, ITEM_BIAS, FIRST_FACTOR = 0, 1, 2
 NOISE_BELIEF = 10.0
 """How many of a user's own ratings count as much as the population in estimating their noise."""

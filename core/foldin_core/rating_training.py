@@ -6,7 +6,7 @@ import numpy as np
 
 from foldin_core.arrays import Floats
 from foldin_core.bayes import Bayes
-from foldin_core.blocks import Feedback, shards
+from foldin_core.blocks import Histories, shards
 from foldin_core.errors import TrainingError
 from foldin_core.interactions import Interactions
 from foldin_core.least_squares import Als, Loss, Sgd, SvdPlusPlus
@@ -21,7 +21,7 @@ _DIVERGED_RMSE = 3.0
 
 
 def train_rating_model(
-    interactions: Feedback, settings: TrainingSettings, pool: Executor, progress: Progress
+    interactions: Histories, settings: TrainingSettings, pool: Executor, progress: Progress
 ) -> tuple[RatingModel, list[float]]:
     """The model and its loss curve, which is the RMSE on the training ratings in each epoch."""
     settings = settings.resolved()
@@ -75,7 +75,7 @@ def train_rating_model(
     return model, curve
 
 
-def _scale(data: Feedback) -> tuple[float, float, float, float]:
+def _scale(data: Histories) -> tuple[float, float, float, float]:
     """The lowest, highest and mean rating, and their deviation, which is 1 if they are all equal."""
     ratings = (shard.ratings[~np.isnan(shard.ratings)] for shard in shards(data))
     summaries = [
@@ -92,7 +92,7 @@ def _scale(data: Feedback) -> tuple[float, float, float, float]:
 
 
 def _trainer(
-    users: Side, items: Side, interactions: Feedback, settings: TrainingSettings, level: float, pool: Executor
+    users: Side, items: Side, interactions: Histories, settings: TrainingSettings, level: float, pool: Executor
 ) -> Trainer:
     rng = np.random.default_rng(settings.seed)
     if settings.algorithm == "bayes":

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foldin_core.catalogue import Catalogue
+from foldin_core.item_set import ItemSet
 from foldin_core.rating_model import FIRST_FACTOR
 from foldin_core.shelf import Query
 from foldin_core.sparse_rows import SparseRows
@@ -13,7 +13,7 @@ _AGREEMENT_SLOPE, _AGREEMENT_PIVOT = 2.5, 0.3
 _FIRST, _ONE = np.zeros(1, np.int32), np.ones(1, np.float32)
 
 
-def similarity_query(row: int, part: Catalogue, trained: Catalogue, links: SparseRows) -> tuple[Query, SparseRows]:
+def similarity_query(row: int, part: ItemSet, trained: ItemSet, links: SparseRows) -> tuple[Query, SparseRows]:
     """The query and links that score the ``similar`` shelf, from -1 to 1, for a row of ``part``.
 
     The cosine of the factors finds items with the same audience. A link, which can double it, is what remains once

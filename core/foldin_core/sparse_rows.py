@@ -1,4 +1,4 @@
-"""Ratings by user or by item."""
+"""A value for each pair, by user or by item."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from foldin_core.blocks import Feedback, shards
+from foldin_core.blocks import Histories, shards
 from foldin_core.errors import TrainingError
 from foldin_core.fitting import Fitter, part_of
 from foldin_core.holdout import Trial, hold_out
@@ -21,7 +21,7 @@ _GROWTH_FOR_A_SEARCH = 1.25
 
 
 def train(
-    interactions: Feedback,
+    interactions: Histories,
     settings: TrainingSettings = _DEFAULT_SETTINGS,
     *,
     tuning: Tuning | None = None,
@@ -67,7 +67,7 @@ def train(
 
 
 def _try_out(
-    data: Feedback, settings: TrainingSettings, tuning: Tuning, tune: bool, pool: Executor, progress: Progress
+    data: Histories, settings: TrainingSettings, tuning: Tuning, tune: bool, pool: Executor, progress: Progress
 ) -> tuple[Tuning, dict[str, Any]]:
     """The tuning to use, and the report's entries on the holdout."""
     split = hold_out(data, settings.seed)

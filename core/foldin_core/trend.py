@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foldin_core.arrays import Doubles, Floats, Rows, Seconds
-from foldin_core.blocks import Feedback, shards
+from foldin_core.blocks import Histories, shards
 
 TICK = 600
 _SHORTEST_SPAN = 7 * 86_400
@@ -27,7 +27,7 @@ class Clock(NamedTuple):
     """For every ten minutes from ``first_tick`` on; all 0 if the times tell nothing."""
 
     @classmethod
-    def of(cls, data: Feedback) -> "Clock":
+    def of(cls, data: Histories) -> "Clock":
         latest = max(int(shard.times.max(initial=0)) for shard in shards(data))
         earliest = min(int(shard.times.min(where=shard.times > 0, initial=latest)) for shard in shards(data))
         # The tick before the first real one holds the untimed rows.
@@ -73,7 +73,7 @@ class Trend(NamedTuple):
     """The highest `demand` of a trained item."""
 
     @classmethod
-    def fit(cls, data: Feedback, counts: Floats, clock: Clock, half_life: float) -> tuple["Trend", Floats]:
+    def fit(cls, data: Histories, counts: Floats, clock: Clock, half_life: float) -> tuple["Trend", Floats]:
         """The trend, and each item's decayed count of users.
 
         The pseudo-count is one over the variance of the items' trends, less what chance explains, so data in which

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from foldin_core.catalogue import Catalogue
 from foldin_core.interactions import History
+from foldin_core.item_set import ItemSet
 from foldin_core.model import Model
 from foldin_core.rating_model import RatingModel
 from foldin_core.reach import Factors, Reach
@@ -47,5 +47,5 @@ def _made_up_model() -> Model:
     links = SparseRows(np.arange(size + 1), np.arange(size, dtype=np.int32), ones)
     reach = Reach(Factors(square, ones, square, 1.0, 1.0), links, typical_strength=1.0, timed=True)
     return Model(
-        rating, reach, Catalogue(0, Vectors.coded(square), square, ones, ones, Trend(1.0, 1.0, 0, 1.0), Tuning())
+        rating, reach, ItemSet(0, Vectors.coded(square), square, ones, ones, Trend(1.0, 1.0, 0, 1.0), Tuning())
     )

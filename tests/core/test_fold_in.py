@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from foldin_core.events import event_strength
-from foldin_core.recent import HISTORY_LIMIT
+from foldin_core.recent import HISTORY_LIMIT, oldest_first, recent_part
 from foldin_core.training import train
 from tests.core.ranking_data import TASTES, from_histories, history, listed, planted, planted_model, with_copies
 from tests.core.rating_data import rows
@@ -47,6 +47,19 @@ def test_a_long_history_is_cut_to_its_latest_items_and_its_latest_ratings():
     assert profile.rating.rated == 50
     untimed = history(np.arange(count), 4)
     assert answers(model, untimed.take(np.arange(count)[::-1])) == answers(model, untimed)
+
+
+@pytest.mark.parametrize("rated_share", [0.05, 0.5, 1])
+@pytest.mark.parametrize("count", [0, 40, 4000])
+def test_the_recent_part_is_the_latest_items_and_ratings_that_can_be_used(count, rated_share):
+    rng = np.random.default_rng(count)
+    ratings = np.where(rng.random(count) < rated_share, 4, np.nan)
+    own = history(rng.permutation(count) - 1, ratings, rng.integers(0, 2, count), rng.integers(0, 50, count))
+    n_items, ordered = count - 5, own.take(oldest_first(own))
+    assert (np.diff(ordered.times.astype(int)) >= 0).all()
+    known, rated = (ordered.items >= 0) & (ordered.items < n_items), ~np.isnan(ordered.ratings)
+    latest = [np.flatnonzero(known & kind)[-HISTORY_LIMIT:] for kind in (rated, rated | (ordered.strengths > 0))]
+    np.testing.assert_equal(recent_part(own, n_items), ordered.take(np.union1d(*latest)))
 
 
 def test_recent_items_count_for_more():

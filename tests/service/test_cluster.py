@@ -16,7 +16,7 @@ from foldin.engine.training_data import training_data
 from foldin.settings import Settings
 from foldin.store.database import Database
 from foldin_core.blocks import shard_blocks
-from foldin_core.cluster.sharded import ShardedFeedback
+from foldin_core.cluster.sharded import ShardedHistories
 from foldin_core.cluster.workers import connect
 from foldin_core.errors import TrainingError
 from foldin_core.interactions import Interactions
@@ -90,7 +90,7 @@ def test_shards_hold_what_a_local_run_reads(shared_site, server, cluster, user, 
     (local_kind, local), (kind, sharded) = read(), read(dask_scheduler=cluster.address)
     server.delete(f"/v1/users/{user}")
     server.delete(f"/v1/users/{user}-shy")
-    assert (local_kind, kind) == (Interactions, ShardedFeedback)
+    assert (local_kind, kind) == (Interactions, ShardedHistories)
     assert_equal(sharded, local)
 
 
@@ -98,7 +98,7 @@ def test_als_on_sparse_data_with_many_ties_matches_too(cluster, tmp_path, monkey
     monkeypatch.setattr("foldin_core.blocks._PAIRS_PER_SHARD", 2000)
     data, settings = generate(9000, 400, 3000).interactions(), TrainingSettings("als", epochs=2)
     with connect(cluster.address) as workers:
-        sharded = ShardedFeedback([data.part(0, 150), data.part(150, 400)], data.n_items, workers, tmp_path)
+        sharded = ShardedHistories([data.part(0, 150), data.part(150, 400)], data.n_items, workers, tmp_path)
         assert len(shard_blocks(sharded.offsets)) == 5
         theirs = train(sharded, settings, tune=False)
     ours = train(sharded.part(0, len(sharded.offsets) - 1), settings, tune=False)
@@ -126,7 +126,7 @@ def test_a_worker_with_another_release_is_refused(cluster, tmp_path, monkeypatch
     monkeypatch.setattr("foldin_core.cluster.workers.version", lambda _: f"0.{os.getpid()}")
     data = generate(100, 20, 10).interactions()
     with connect(cluster.address) as workers, pytest.raises(TrainingError, match=f"needs foldin 0.{os.getpid()}"):
-        train(ShardedFeedback([data], data.n_items, workers, tmp_path))
+        train(ShardedHistories([data], data.n_items, workers, tmp_path))
 
 
 def test_a_cluster_that_cannot_be_used_fails_the_job_and_says_why(tmp_path):

@@ -1,4 +1,4 @@
-"""The cluster's `Feedback` and `Matrix`.
+"""The cluster's `Histories` and `Matrix`.
 
 The files are the master copy. Workers hold blocks of them, and whatever dies with a worker can be sent again.
 """
@@ -24,7 +24,7 @@ _Result = TypeVar("_Result")
 _SLABS = 16
 
 
-class ShardedFeedback:
+class ShardedHistories:
     """Takes in ranges of users, one after another. Users and items without a usable pair get no row."""
 
     def __init__(self, parts: Iterable[Interactions], n_items: int, workers: "Workers", folder: Path) -> None:
@@ -44,7 +44,7 @@ class ShardedFeedback:
     def __len__(self) -> int:
         return int(self.offsets[-1])
 
-    def usable(self) -> "ShardedFeedback":
+    def usable(self) -> "ShardedHistories":
         return self
 
     def part(self, first: int, last: int) -> Interactions:

@@ -17,6 +17,7 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
 from foldin_core.arrays import Floats
+from foldin_core.kernels.prefetch import emit_prefetch
 
 Width = tuple[int, ...]
 """One entry for every 16 columns. A tuple's length is part of its numba type, which an integer's value is not."""
@@ -86,13 +87,7 @@ def _prefetch(_: Any, table: Any, row: Any, width: Any) -> Any:
     lanes = _Lanes(len(width) * STRIP)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        number = cgutils.int32_t
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
-        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        first = builder.bitcast(_address(context, builder, signature, args, lanes), cgutils.voidptr_t)
-        for line in range(len(width)):
-            # To be read, into every level of cache, as data.
-            builder.call(fetch, [builder.gep(first, [number(4 * STRIP * line)]), number(0), number(3), number(1)])
+        emit_prefetch(builder, _address(context, builder, signature, args, lanes), cgutils.intp_t(0), len(width))
 
     return types.void(table, row, width), generate
 

@@ -1,17 +1,20 @@
 """The items in memory, by key."""
 
-import unicodedata
 from collections import defaultdict
-from typing import Any, Literal, NamedTuple
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, TypedDict
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from foldin.engine.titles import Titles
 from foldin.store.items import ItemRow
 from foldin_core.arrays import Mask, Rows
 
 _UNRANKED_TIES = 2000
+_SAMPLE_STEP = 64
+"""What is not among the best of a sample is not among the best of all, which spares sorting the rest."""
 
 
 class CategoryFilter(NamedTuple):
@@ -20,15 +23,14 @@ class CategoryFilter(NamedTuple):
     unwanted: tuple[str, ...] = ()
 
 
+class Details(TypedDict):
+    title: str | None
+    categories: list[str]
+    metadata: dict[str, Any]
+
+
 def _categories(row: ItemRow | None) -> list[str]:
     return orjson.loads(row.categories) if row and row.categories else []
-
-
-def _searchable(text: str) -> str:
-    """Without case and accents."""
-    if not text.isascii():
-        text = "".join(char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char))
-    return text.casefold()
 
 
 class Catalogue:
@@ -40,9 +42,9 @@ class Catalogue:
         self.exists: Mask = np.zeros(1, np.bool_)
         self.recorded: Mask = np.zeros(1, np.bool_)
         self.hidden: Mask = np.zeros(1, np.bool_)
+        self.titles = Titles()
         self._ranks: Rows = np.zeros(1, np.int32)
         self._records: dict[int, ItemRow] = {}
-        self._titles: dict[int, str] = {}
         self._members: defaultdict[str, set[int]] = defaultdict(set)
         self._member_arrays: dict[str, Rows] = {}
 
@@ -58,14 +60,17 @@ class Catalogue:
                 np.pad(flags, extra) for flags in (self.exists, self.recorded, self.hidden)
             )
 
-    def put(self, row: ItemRow) -> None:
-        key = row.key
-        self.ids[key], self.keys[row.id], self.exists[key] = row.id, key, True
-        if row.hidden is not None:
+    def put(self, rows: Sequence[ItemRow]) -> None:
+        for row in rows:
+            self.ids[row.key], self.keys[row.id] = row.id, row.key
+        self.exists[[row.key for row in rows]] = True
+        records = {row.key: row for row in rows if row.hidden is not None}
+        for key in records.keys() & self._records.keys():
             self._drop_record(key)
-            self._records[key], self.recorded[key], self.hidden[key] = row, True, row.hidden
-            if row.title:
-                self._titles[key] = _searchable(row.title)
+        self._records |= records
+        self.recorded[list(records)], self.hidden[list(records)] = True, [row.hidden for row in records.values()]
+        self.titles.update({key: row.title for key, row in records.items()})
+        for key, row in records.items():
             for category in _categories(row):
                 self._members[category].add(key)
                 self._member_arrays.pop(category, None)
@@ -74,6 +79,7 @@ class Catalogue:
         if self.keys.get(self.ids[key]) == key:
             del self.keys[self.ids[key]]
         self._drop_record(key)
+        self.titles.update({key: None})
         self.ids[key] = ""
         self.exists[key] = self.recorded[key] = False
 
@@ -82,7 +88,9 @@ class Catalogue:
 
     def top(self, scores: NDArray[Any], allowed: Mask, n: int) -> Rows:
         """The allowed keys with the highest scores; ties go by id."""
-        keys = np.flatnonzero(allowed)
+        scores = scores[: len(allowed)]
+        sample = np.sort(scores[::_SAMPLE_STEP][allowed[::_SAMPLE_STEP]])
+        keys = np.flatnonzero(allowed & (scores >= sample[-n]) if len(sample) >= n else allowed)
         if len(keys) > n:
             values = scores[keys]
             bar = np.sort(values)[-n]  # partitioning is slow when most values are equal
@@ -98,10 +106,10 @@ class Catalogue:
         ranked, newer = np.split(keys, [keys.searchsorted(len(ranks))])
         return np.concatenate([ranked[np.argpartition(ranks[ranked], n)[:n]] if len(ranked) > n else ranked, newer])
 
-    def details(self, key: int) -> dict[str, Any]:
+    def details(self, key: int) -> Details:
         row = self._records.get(key)
         metadata = orjson.loads(row.metadata) if row and row.metadata else {}
-        return {"title": row and row.title, "categories": _categories(row), "metadata": metadata}
+        return {"title": row.title if row else None, "categories": _categories(row), "metadata": metadata}
 
     def in_categories(self, chosen: CategoryFilter, size: int) -> Mask:
         """A flag for each key below ``size``."""
@@ -113,15 +121,6 @@ class Catalogue:
             mask[self._members_of(category)] = False
         return mask[:size]
 
-    def search(self, text: str) -> tuple[Rows, Mask]:
-        """The items whose title holds every word of ``text``, and whether it holds them as a phrase of whole words."""
-        phrase = " ".join(_searchable(text).split())
-        found = self._titles.copy()
-        for word in sorted(set(phrase.split()), key=len, reverse=True):
-            found = {key: title for key, title in found.items() if word in title}
-        exact = [title.startswith(phrase) or f" {phrase}" in title for title in found.values()]
-        return np.fromiter(found, np.int32, len(found)), np.array(exact, np.bool_)
-
     def _members_of(self, category: str) -> Rows:
         if category not in self._members:
             return np.empty(0, np.int32)
@@ -130,7 +129,6 @@ class Catalogue:
         return self._member_arrays[category]
 
     def _drop_record(self, key: int) -> None:
-        self._titles.pop(key, None)
         for category in _categories(self._records.pop(key, None)):
             self._members[category].discard(key)
             self._member_arrays.pop(category, None)

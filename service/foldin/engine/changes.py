@@ -69,9 +69,7 @@ def read_changes(tx: Transaction, after: int, weights: Doubles, busy: BusyPairs,
         found.keys = keys.list_keys(tx)
     ratings = changes.posted_ratings(tx, max(after, feedback_after))
     events, found.busy_pairs = _read_events(tx, max(after, feedback_after), busy)
-    if ratings:
-        users, rated = pairs.from_ratings(np.array([row[:-1] for row in ratings], changes.RATING_ROW))
-        found.ratings = list(zip(users.tolist(), rated.tolist(), strict=True))
+    found.ratings = [(user, pairs.from_rating(item, rating, at)) for user, item, rating, at, _ in ratings]
     if events:
         users, touched = pairs.from_events(np.array([row[:-1] for row in events], changes.EVENT_GROUP), weights)
         found.events = list(zip(users.tolist(), touched.tolist(), strict=True))

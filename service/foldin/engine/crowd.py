@@ -3,7 +3,6 @@
 import asyncio
 import time
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from foldin.store.tables import State
 from foldin_core.arrays import Rows
 from foldin_core.collaborative import RatingMatrix
 from foldin_core.interactions import Interactions
+from foldin_core.sparse_rows import SparseRows
 
 _QUICK_PAIRS = 20_000
 _REST_PER_BUILD = 20
@@ -31,17 +31,17 @@ class CrowdView:
         self.ratings = RatingMatrix.build(self.interactions)
 
     @cached_property
-    def _users_of_items(self) -> Any:
-        from scipy.sparse import csr_array
-
+    def _users_of_items(self) -> SparseRows:
         data = self.interactions
-        return csr_array((np.ones(len(data), np.bool_), data.items, data.offsets), (data.n_users, data.n_items)).tocsc()
+        if len(self.ratings.by_item.columns) == len(data):  # every pair is rated
+            return self.ratings.by_item
+        return SparseRows(data.offsets, data.items, data.strengths).transposed(data.n_items)
 
     def closest_users(self, items: Rows, n: int) -> Rows:
         """The users whose histories overlap most with ``items``, then others if there are too few."""
         items = items[items < self.interactions.n_items]
         sizes = np.diff(self.interactions.offsets)
-        shared = np.bincount(self._users_of_items[:, items].indices, minlength=len(sizes))
+        shared = np.bincount(self._users_of_items.take(items).columns, minlength=len(sizes))
         users = np.flatnonzero(sizes)
         closeness = shared[users] / np.sqrt(sizes[users])
         if len(users) > n:

@@ -100,7 +100,7 @@ class Exporter:
 
         keys = require_model(live).key_of_row  # before the first byte, while it can still be refused
 
-        def row(kind: str, identifier: str, vector: dict[str, Any]) -> tuple[Any, ...]:
+        def row(kind: str, identifier: str, vector: Mapping[str, Any]) -> tuple[Any, ...]:
             rating = map((vector["rating"] or {}).get, ("factors", "bias", "global_mean"))
             return kind, identifier, *rating, vector["reach"]["factors"], vector["model_version"]
 
@@ -123,7 +123,7 @@ def _list_rows(
     from foldin.engine.lists import recommend
 
     async def answers(group: list[str]) -> list[Any]:
-        return await asyncio.gather(*(recommend(live, partial(live.person, user_id), options) for user_id in group))
+        return list(await asyncio.gather(*(recommend(live, partial(live.person, user), options) for user in group)))
 
     remaining = iter(user_ids)
     with asyncio.Runner() as runner:

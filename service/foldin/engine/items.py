@@ -1,10 +1,10 @@
 """Reading the catalogue."""
 
 import asyncio
-from typing import Any
 
 import numpy as np
 
+from foldin.engine.answers import Item, ItemPage
 from foldin.engine.catalogue import CategoryFilter
 from foldin.engine.list_options import Page
 from foldin.engine.live import Live
@@ -16,14 +16,14 @@ def is_known(live: Live, key: int) -> bool:
     return bool(live.catalogue.recorded[key] or live.feedback.tallies[key].any())
 
 
-def get_item(live: Live, item_id: str, *, with_hidden: bool) -> Any:
+def get_item(live: Live, item_id: str, *, with_hidden: bool) -> Item:
     key = live.catalogue.keys.get(item_id, 0)
     if not is_known(live, key) or (live.catalogue.hidden[key] and not with_hidden):
         raise FoldinError("not_found", "No item has that id. An item exists once it has a record or feedback.")
     return _describe(live, key)
 
 
-async def find_items(live: Live, text: str, chosen: CategoryFilter, page: Page, *, with_hidden: bool) -> Any:
+async def find_items(live: Live, text: str, chosen: CategoryFilter, page: Page, *, with_hidden: bool) -> ItemPage:
     """The items with the most users first; in a search, after those whose title holds the words as a phrase."""
     catalogue = live.catalogue
     allowed = live.known_items() & catalogue.in_categories(chosen, len(catalogue))
@@ -34,7 +34,7 @@ async def find_items(live: Live, text: str, chosen: CategoryFilter, page: Page, 
     def compute() -> tuple[list[int], int]:
         matching = allowed
         if text.strip():
-            keys, exact = catalogue.search(text)
+            keys, exact = catalogue.titles.search(text)
             keys, exact = keys[keys < len(allowed)], exact[keys < len(allowed)]
             matching = np.zeros_like(allowed)
             matching[keys] = allowed[keys]
@@ -46,12 +46,12 @@ async def find_items(live: Live, text: str, chosen: CategoryFilter, page: Page, 
     return {"items": [_describe(live, key) for key in keys if catalogue.ids[key]], "total": total}
 
 
-def _describe(live: Live, key: int) -> dict[str, Any]:
+def _describe(live: Live, key: int) -> Item:
     tally = live.feedback.tallies[key].tolist()
     return {
         "item_id": live.catalogue.ids[key],
         **live.catalogue.details(key),
         "hidden": bool(live.catalogue.hidden[key]),
         "rating_count": int(tally[RATINGS]),
-        "rating_mean": np.float32(tally[RATING_SUM] / tally[RATINGS]) if tally[RATINGS] else None,
+        "rating_mean": float(f"{tally[RATING_SUM] / tally[RATINGS]:.7g}") if tally[RATINGS] else None,
     }

@@ -1,10 +1,11 @@
 """Top-N lists, by every strategy."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
+from foldin.engine.answers import Reason, Recommendation, Recommendations
 from foldin.engine.catalogue import CategoryFilter
 from foldin.engine.list_options import CF_STRATEGIES, ListOptions
 from foldin.engine.live import Live
@@ -40,11 +41,18 @@ class Picks(NamedTuple):
 class _Request:
     """One list in the making."""
 
-    def __init__(self, live: Live, person: Person, options: ListOptions, candidates: Sequence[str] | None) -> None:
+    def __init__(
+        self,
+        live: Live,
+        person: Person,
+        options: ListOptions,
+        candidates: Sequence[str] | None,
+        matrix: RatingMatrix | None,
+    ) -> None:
         self.live, self.person, self.options = live, person, options
         self.selection = Selection(live, options, seen_keys(live, person, options.include_seen), candidates)
-        self.served = live.served
-        self.matrix: RatingMatrix | None = None
+        self.selection.is_heavy |= matrix is not None
+        self.served, self.matrix = live.served, matrix
         self.visible = live.eligible_keys(CategoryFilter()) if options.explain else None
         strategy, model = options.strategy, self.served and self.served.model
         uses_model = model and (strategy in ("best", "trending") or (strategy == "rating" and model.rating))
@@ -135,30 +143,31 @@ class _Request:
 
 async def recommend(
     live: Live, person_of: Callable[[], Person], options: ListOptions, candidates: Sequence[str] | None = None
-) -> Any:
+) -> Recommendations:
     """The answer of the recommendation routes. ``person_of`` is called late, so that it fits the model in use."""
     matrix = None
     if options.strategy == "rating" or options.strategy in CF_STRATEGIES:
         require_ratings(live, f"strategy={options.strategy}")
         if options.strategy != "rating" and live.feedback.totals[RATINGS]:
             matrix = (await live.crowd.view(live.feedback, live.state)).ratings
-    request = _Request(live, person_of(), options, candidates)
-    request.matrix = matrix
-    request.selection.is_heavy |= matrix is not None
+    request = _Request(live, person_of(), options, candidates, matrix)
     picks, reasons = await request.selection.run(request.compute)
     ids = live.catalogue.ids
     keys = picks.keys.tolist()
-    items: list[dict[str, Any]] = [
+    items: list[Recommendation] = [
         {"item_id": ids[key], "score": score, "predicted_rating": rating, "source": "personal"}
         for key, score, rating in zip(keys, picks.scores, picks.ratings, strict=True)
     ]
     for item in items[picks.personal :]:
         item["source"] = "popular"
     for item, (because, weights) in zip(items, reasons or (), strict=False):
-        item["because"] = [
-            {"item_id": ids[key], "weight": weight}
-            | ({"title": live.catalogue.details(key)["title"]} if options.details else {})
-            for key, weight in zip(because.tolist(), weights, strict=True)
-        ]
+        item["because"] = [_reason(live, *reason, options) for reason in zip(because.tolist(), weights, strict=True)]
     version = request.served.version.version if request.served else None
     return {"items": finish_items(live, items, keys, options), "strategy": options.strategy, "model_version": version}
+
+
+def _reason(live: Live, key: int, weight: float, options: ListOptions) -> Reason:
+    reason: Reason = {"item_id": live.catalogue.ids[key], "weight": weight}
+    if options.details:
+        reason["title"] = live.catalogue.details(key)["title"]
+    return reason

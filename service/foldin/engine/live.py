@@ -74,8 +74,8 @@ class Live:
                 self.erased_at[stone.digest] = stone.seq
             else:
                 self.catalogue.remove(stone.key)
-        for row in changes.items:
-            self.catalogue.put(row)
+        if changes.items:
+            self.catalogue.put(changes.items)
         if self.feedback.apply(changes) or changes.items or changes.tombstones:
             self._key_masks, self._row_masks = {}, {}
         erased = [(stone.key, BLANK) for stone in changes.tombstones if stone.kind == "users"]

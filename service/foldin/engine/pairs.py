@@ -1,6 +1,7 @@
 """What memory keeps of one user's feedback on one item."""
 
 from collections.abc import Mapping
+from ctypes import c_float
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,13 @@ def from_ratings(rows: NDArray[Any]) -> tuple[Rows, Pairs]:
     pairs["item"], pairs["rating"] = rows["item"], rows["rating"]
     pairs["rated_at"] = _seconds(rows["at"]) * ~np.isnan(rows["rating"])
     return rows["user"], pairs
+
+
+def from_rating(item: int, rating: float | None, at: int) -> tuple[Any, ...]:
+    """The fields of one pair of `from_ratings`. For the few rows of a request, arrays cost more than they save."""
+    if rating is None:
+        return item, *BLANK[1:]
+    return item, c_float(rating).value, max(at // clock.SECOND, 0), *BLANK[3:]
 
 
 def from_events(groups: NDArray[Any], weights: Doubles) -> tuple[Rows, Pairs]:

@@ -3,10 +3,11 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, Literal, cast
+from typing import Literal, cast
 
 import numpy as np
 
+from foldin.engine.answers import Prediction
 from foldin.engine.list_options import CF_STRATEGIES, StrategyOptions
 from foldin.engine.live import Live
 from foldin.engine.pairs import EVENTS, RATING_SUM, RATINGS, Pairs, to_history
@@ -14,7 +15,7 @@ from foldin.engine.served import Served
 from foldin.errors import FoldinError
 from foldin_core.arrays import Rows
 from foldin_core.collaborative import NeighbourSettings
-from foldin_core.rating_model import BASES, Predictions, RatingProfile
+from foldin_core.rating_model import BASES, Basis, Predictions, RatingProfile
 
 _USERS_BETWEEN_PAUSES = 16
 
@@ -50,6 +51,7 @@ def _averages(live: Live, pairs: Pairs, keys: Rows) -> Predictions:
     """What can be said before there is a rating model."""
     scale, totals, tallies = live.state.scale, live.feedback.totals, live.feedback.tallies[keys]
     own = pairs["rating"][~np.isnan(pairs["rating"])]
+    basis: Basis
     if len(own):
         fallback, basis = float(own.mean(dtype=np.float64)), "user_average"
     else:
@@ -71,13 +73,13 @@ async def _predict_by_neighbours(live: Live, user: int, keys: Rows, options: Str
     return Predictions(ratings.clip(matrix.low, matrix.high), unknown, unknown, basis)
 
 
-async def predict(live: Live, pairs: Sequence[tuple[str, str]], options: StrategyOptions) -> list[Any]:
+async def predict(live: Live, pairs: Sequence[tuple[str, str]], options: StrategyOptions) -> list[Prediction]:
     """A prediction for each (user id, item id), in order."""
     require_ratings(live, "A prediction")
     places: defaultdict[str, list[int]] = defaultdict(list)
     for place, (user_id, _) in enumerate(pairs):
         places[user_id].append(place)
-    answers: list[Any] = [None] * len(pairs)
+    answers: dict[int, Prediction] = {}
     for count, (user_id, own) in enumerate(places.items(), 1):
         user, keys = live.feedback.user_key(user_id), live.item_keys([pairs[place][1] for place in own])
         if options.strategy in CF_STRATEGIES:
@@ -98,4 +100,4 @@ async def predict(live: Live, pairs: Sequence[tuple[str, str]], options: Strateg
             }
         if count % _USERS_BETWEEN_PAUSES == 0:
             await asyncio.sleep(0)
-    return answers
+    return [answers[place] for place in range(len(pairs))]

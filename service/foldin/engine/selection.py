@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
+from foldin.engine.answers import ListedItem
 from foldin.engine.list_options import SimilarOptions
 from foldin.engine.live import Live
 from foldin.engine.pairs import USERS
@@ -14,6 +15,7 @@ from foldin.rules import DISMISS
 from foldin_core.arrays import Floats, Mask, Rows
 
 T = TypeVar("T")
+Listed = TypeVar("Listed", bound=ListedItem)
 
 _INLINE_ITEMS, _INLINE_DEPTH = 200_000, 100
 """Larger scans leave the event loop. For smaller ones the hand-over would cost more than the work."""
@@ -71,9 +73,10 @@ def seen_keys(live: Live, person: Person, include: Sequence[str]) -> Rows:
     return person.seen.compress(out)
 
 
-def finish_items(live: Live, items: list[dict[str, Any]], keys: list[int], options: SimilarOptions) -> list[Any]:
+def finish_items(live: Live, items: list[Listed], keys: list[int], options: SimilarOptions) -> list[Listed]:
     """Add the details, and drop an item that was deleted while the scan ran in a thread."""
     if options.details:
         for item, key in zip(items, keys, strict=True):
-            item.update(live.catalogue.details(key))
+            found = live.catalogue.details(key)
+            item["title"], item["categories"], item["metadata"] = found["title"], found["categories"], found["metadata"]
     return items if all(map(live.catalogue.ids.__getitem__, keys)) else [item for item in items if item["item_id"]]

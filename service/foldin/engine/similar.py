@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from foldin.engine.answers import ItemVectors, SimilarItem, SimilarItems, UserVectors, Vectors
 from foldin.engine.list_options import Page, SimilarOptions
 from foldin.engine.live import Live
 from foldin.engine.selection import Selection, finish_items
@@ -17,7 +18,7 @@ MAX_SIMILAR_USERS = 1000
 _USER_POOL = 300
 
 
-async def similar_items(live: Live, item_id: str, options: SimilarOptions) -> Any:
+async def similar_items(live: Live, item_id: str, options: SimilarOptions) -> SimilarItems:
     """Popular items, labelled so, make up for what the model cannot say."""
     own = live.item_keys([item_id])
     selection = Selection(live, options, own, None)
@@ -39,7 +40,7 @@ async def similar_items(live: Live, item_id: str, options: SimilarOptions) -> An
 
     keys, scores, similar = await selection.run(compute)
     ids = live.catalogue.ids
-    items = [
+    items: list[SimilarItem] = [
         {"item_id": ids[keys[place]], "score": scores[place], "source": "similar" if place < similar else "popular"}
         for place in range(options.offset, len(keys))
     ]
@@ -81,17 +82,20 @@ def require_model(live: Live) -> Served:
     return live.served
 
 
-def item_vector(live: Live, item_id: str) -> Any:
+def item_vector(live: Live, item_id: str) -> ItemVectors:
     served = require_model(live)
     row = int(served.rows(live.item_keys([item_id]))[0])
     if row < 0:
         raise FoldinError("not_found", "This item has no vector. It gets one within seconds of its first feedback.")
-    return {"item_id": item_id, **served.model.item_embedding(row), "model_version": served.version.version}
+    return {"item_id": item_id, **_vectors(served, served.model.item_embedding(row))}
 
 
-def user_vector(live: Live, user_id: str) -> Any:
+def user_vector(live: Live, user_id: str) -> UserVectors:
     served, pairs = require_model(live), live.feedback.pairs(live.feedback.user_key(user_id))
     if not len(pairs):
         raise FoldinError("not_found", "This user has no vector. They get one with their first feedback.")
-    vectors = served.model.user_embedding(served.profile(pairs))
-    return {"user_id": user_id, **vectors, "model_version": served.version.version}
+    return {"user_id": user_id, **_vectors(served, served.model.user_embedding(served.profile(pairs)))}
+
+
+def _vectors(served: Served, embedding: dict[str, Any]) -> Vectors:
+    return {"rating": embedding["rating"], "reach": embedding["reach"], "model_version": served.version.version}

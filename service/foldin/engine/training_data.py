@@ -19,8 +19,8 @@ from foldin.store import changes, configuration
 from foldin.store.database import Database
 from foldin.store.transaction import Transaction
 from foldin_core.arrays import Rows
-from foldin_core.blocks import Feedback
-from foldin_core.cluster.sharded import ShardedFeedback
+from foldin_core.blocks import Histories
+from foldin_core.cluster.sharded import ShardedHistories
 from foldin_core.errors import TrainingError
 from foldin_core.interactions import Interactions
 from foldin_core.settings import TrainingSettings
@@ -29,7 +29,7 @@ _ROWS_PER_READ = 100_000
 
 
 class TrainingData(NamedTuple):
-    feedback: Feedback
+    feedback: Histories
     item_keys: Rows
     """The key of each item row."""
     changed_rows: int
@@ -49,7 +49,7 @@ def training_data(database: Database, settings: Settings, training: TrainingSett
     with connect(settings.dask_scheduler) as workers, scratch_folder(settings) as folder:
         with database.read() as tx:
             item_keys = _item_keys(tx)
-            feedback = ShardedFeedback(_stream(tx, item_keys), len(item_keys), workers, folder)
+            feedback = ShardedHistories(_stream(tx, item_keys), len(item_keys), workers, folder)
         yield TrainingData(feedback, item_keys[feedback.kept_items], tx.state.changed_rows)
 
 

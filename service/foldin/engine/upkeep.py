@@ -33,7 +33,7 @@ class Upkeep:
         self._snapshots = Snapshots(database, settings)
         self._snapshot_rested_at = self._import_seen_at = time.monotonic()
         self._refreshed_items: object = writer.live.new_items
-        self._tidied_seq = 0
+        self._tidied_seq = 0  # the last process may have been killed before it was done
         self._wakes: list[asyncio.Event] = []
         self._stopping = False
 

@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, TypeVar
@@ -12,6 +11,7 @@ from typing import Any, TypeVar
 from foldin.engine import metrics
 from foldin.engine.changes import Changes, can_follow, read_changes
 from foldin.engine.live import Live
+from foldin.engine.own_thread import OwnThread
 from foldin.errors import FoldinError
 from foldin.logs import log
 from foldin.settings import Settings
@@ -50,7 +50,7 @@ class Writer:
         self._connection = SingleConnection(settings)
         self._queue: deque[_Request] = deque()
         self._wake = asyncio.Event()
-        self._thread = ThreadPoolExecutor(1, "writer")
+        self._thread = OwnThread("writer")
         self._stopping = False
 
     async def post(
@@ -85,7 +85,7 @@ class Writer:
                 size += group[-1].size
             await self._serve(group)
             self.queued_rows -= size
-        self._thread.shutdown()
+        self._thread.close()
         self._connection.close()
 
     def _submit(self, request: _Request) -> "asyncio.Future[tuple[Any, int]]":
@@ -98,9 +98,9 @@ class Writer:
         return request.done
 
     async def _serve(self, group: list[_Request]) -> None:
-        loop, start = asyncio.get_running_loop(), time.monotonic()
+        start = time.monotonic()
         try:
-            results, changes = await loop.run_in_executor(self._thread, self._commit, group)
+            results, changes = await self._thread.call(lambda: self._commit(group))
         except Exception as fault:
             if len(group) > 1 and not isinstance(fault, FoldinError):  # one request's fault must not fail the others
                 for request in group:
@@ -148,7 +148,7 @@ class Writer:
 
     async def _reload(self) -> None:
         log.info("loading everything afresh")
-        self.live = await asyncio.get_running_loop().run_in_executor(self._thread, Live, self._database, self._settings)
+        self.live = await self._thread.call(lambda: Live(self._database, self._settings))
 
     async def _apply(self, changes: Changes) -> None:
         live, state = self.live, changes.state

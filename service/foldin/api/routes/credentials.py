@@ -9,10 +9,10 @@ from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
 from foldin import clock
-from foldin.api.answers import Accepted
 from foldin.api.bodies import example
 from foldin.api.call import AdminCall, ServerCall
 from foldin.api.route import new_router
+from foldin.engine.answers import Accepted
 from foldin.engine.descriptions import Key, describe_key
 from foldin.fields import Id, PathId, Time
 from foldin.store import keys

@@ -7,11 +7,11 @@ from fastapi import Body, Query
 from pydantic import Field
 
 from foldin import clock
-from foldin.api.answers import Accepted, EventPage, RatingPage
 from foldin.api.bodies import After, Batch, Merge, NewEvent, NewRating
 from foldin.api.call import Call, ServerCall, UserCall
 from foldin.api.route import new_router
 from foldin.api.rows import event_rows, one_or_many, rating_rows
+from foldin.engine.answers import Accepted, EventPage, RatingPage
 from foldin.engine.items import is_known
 from foldin.engine.list_options import MAX_ITEMS, Page
 from foldin.errors import FoldinError

@@ -5,12 +5,12 @@ from typing import Annotated
 from fastapi import Body, Query
 from pydantic import Field
 
-from foldin.api.answers import Accepted, Item, ItemPage
 from foldin.api.bodies import After, Batch, ItemUpdate
 from foldin.api.call import PublicCall, ServerCall
 from foldin.api.route import new_router
 from foldin.api.rows import one_or_many
 from foldin.engine import items as catalogue
+from foldin.engine.answers import Accepted, Item, ItemPage
 from foldin.engine.list_options import CategoryOptions, Page
 from foldin.engine.pairs import EVENTS, RATINGS
 from foldin.fields import PathId
@@ -42,17 +42,13 @@ async def search_items(call: PublicCall, query: Annotated[SearchQuery, Query()])
 
     Tokens and public keys do not see hidden items.
     """
-    page: ItemPage = await catalogue.find_items(
-        call.live, query.q, query.categories, query, with_hidden=not call.from_browser
-    )
-    return page
+    return await catalogue.find_items(call.live, query.q, query.categories, query, with_hidden=not call.from_browser)
 
 
 @router.get("/v1/items/{item_id}")
 async def get_item(call: PublicCall, item_id: PathId, query: Annotated[After, Query()]) -> Item:
     """Get an item, with the count and mean of its ratings"""
-    item: Item = catalogue.get_item(call.live, item_id, with_hidden=not call.from_browser)
-    return item
+    return catalogue.get_item(call.live, item_id, with_hidden=not call.from_browser)
 
 
 @router.delete("/v1/items/{item_id}")

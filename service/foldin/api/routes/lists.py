@@ -5,12 +5,12 @@ from typing import Annotated
 from fastapi import Body, Query
 from pydantic import Field
 
-from foldin.api.answers import ItemVectors, Recommendations, SimilarItems, SimilarUsers, UserVectors
 from foldin.api.bodies import After, ListRequest
 from foldin.api.call import Call, PublicCall, ServerCall, UserCall
 from foldin.api.route import new_router
 from foldin.api.rows import event_rows, rating_rows
 from foldin.engine import lists, similar
+from foldin.engine.answers import ItemVectors, Recommendations, SimilarItems, SimilarUsers, UserVectors
 from foldin.engine.list_options import CF_STRATEGIES, ListOptions, Page, SimilarOptions
 from foldin.engine.visitors import visitor
 from foldin.fields import PathId
@@ -53,8 +53,7 @@ async def get_recommendations(call: UserCall, user_id: PathId, query: Annotated[
     """
     _admit(call, query)
     live = call.live
-    answer: Recommendations = await lists.recommend(live, lambda: live.person(user_id), query)
-    return answer
+    return await lists.recommend(live, lambda: live.person(user_id), query)
 
 
 @router.post("/v1/recommendations")
@@ -76,13 +75,12 @@ async def recommend(
         event_rows(live, request.events, "events[{}]."),
     )
     stored_only = user_id and not (ratings or events)
-    answer: Recommendations = await lists.recommend(
+    return await lists.recommend(
         live,
         lambda: live.person(user_id) if user_id and stored_only else visitor(live, user_id, ratings, events),
         request,
         request.candidates,
     )
-    return answer
 
 
 @router.get("/v1/items/{item_id}/similar")
@@ -92,8 +90,7 @@ async def get_similar_items(call: PublicCall, item_id: PathId, query: Annotated[
     An unknown item gets popular items, labelled so.
     """
     _charge_depth(call, query)
-    answer: SimilarItems = await similar.similar_items(call.live, item_id, query)
-    return answer
+    return await similar.similar_items(call.live, item_id, query)
 
 
 @router.get("/v1/users/{user_id}/similar")
@@ -115,12 +112,10 @@ async def get_similar_users(
 @router.get("/v1/items/{item_id}/vector")
 async def get_item_vector(call: ServerCall, item_id: PathId, query: Annotated[After, Query()]) -> ItemVectors:
     """Get an item's vectors"""
-    answer: ItemVectors = similar.item_vector(call.live, item_id)
-    return answer
+    return similar.item_vector(call.live, item_id)
 
 
 @router.get("/v1/users/{user_id}/vector")
 async def get_user_vector(call: ServerCall, user_id: PathId, query: Annotated[After, Query()]) -> UserVectors:
     """Get a user's vectors"""
-    answer: UserVectors = similar.user_vector(call.live, user_id)
-    return answer
+    return similar.user_vector(call.live, user_id)

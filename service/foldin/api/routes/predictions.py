@@ -5,11 +5,11 @@ from typing import Annotated
 
 from fastapi import Body, Query
 
-from foldin.api.answers import Prediction, Predictions
 from foldin.api.bodies import After, PredictionRequest
 from foldin.api.call import Call, UserCall
 from foldin.api.route import new_router
 from foldin.engine import predictions
+from foldin.engine.answers import Prediction, Predictions
 from foldin.engine.list_options import CF_STRATEGIES, PredictionOptions
 from foldin.fields import PathId
 

@@ -1,4 +1,4 @@
-"""What responses hold."""
+"""What the service answers with. A float may be NumPy's 32-bit one, which is written with no spurious digits."""
 
 from typing import Any, Literal, NotRequired
 
@@ -7,6 +7,7 @@ from typing_extensions import TypedDict
 
 from foldin.engine.list_options import Strategy
 from foldin.fields import Time
+from foldin_core.rating_model import Basis
 
 
 def shown_as(**values: Any) -> ConfigDict:
@@ -68,14 +69,14 @@ class Prediction(TypedDict):
     low: float | None
     """With `high`, a 90% interval. Null for the CF strategies."""
     high: float | None
-    basis: Literal["personal", "item_average", "user_average", "global_average"]
+    basis: Basis
 
 
 class Predictions(TypedDict):
     predictions: list[Prediction]
 
 
-class _ListedItem(TypedDict):
+class ListedItem(TypedDict):
     item_id: str
     score: float
     title: NotRequired[str | None]
@@ -90,7 +91,7 @@ class Reason(TypedDict):
 
 
 @with_config(shown_as(item_id="1210", score=0.42, predicted_rating=4.6, source="personal"))
-class Recommendation(_ListedItem):
+class Recommendation(ListedItem):
     predicted_rating: float | None
     source: Literal["personal", "popular"]
     because: NotRequired[list[Reason]]
@@ -102,7 +103,7 @@ class Recommendations(TypedDict):
     model_version: int | None
 
 
-class SimilarItem(_ListedItem):
+class SimilarItem(ListedItem):
     source: Literal["similar", "popular"]
 
 
@@ -133,15 +134,15 @@ class ReachVector(TypedDict):
     factors: list[float]
 
 
-class _Vectors(TypedDict):
+class Vectors(TypedDict):
     rating: RatingVector | None
     reach: ReachVector
     model_version: int
 
 
-class ItemVectors(_Vectors):
+class ItemVectors(Vectors):
     item_id: str
 
 
-class UserVectors(_Vectors):
+class UserVectors(Vectors):
     user_id: str

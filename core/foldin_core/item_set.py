@@ -19,7 +19,7 @@ _FAME_POWER = -0.25
 
 
 @dataclass(frozen=True, eq=False)
-class Catalogue:
+class ItemSet:
     """Consecutive rows: either all the trained items, or all the new ones."""
 
     first_row: int

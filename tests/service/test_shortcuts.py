@@ -1,0 +1,50 @@
+"""The engine's shortcuts give what the plain way does."""
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from foldin.engine import pairs
+from foldin.engine.catalogue import Catalogue
+from foldin.engine.titles import Titles
+from foldin.rules import NO_TIME
+from foldin.store.changes import RATING_ROW
+from foldin.store.items import ItemRow
+
+seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
+texts = st.text("abc ", max_size=8)
+
+
+@seeded
+@given(st.lists(st.dictionaries(st.integers(120, 135), st.none() | texts), max_size=4), texts.filter(str.strip))
+def test_a_title_search_finds_what_reading_every_title_would(updates, text):
+    titles, plain = Titles(), {}
+    for update in updates:
+        titles.update(update)
+        plain |= update
+    phrase = " ".join(text.split())
+    expected = {
+        key: f" {phrase}" in f" {title}"
+        for key, title in plain.items()
+        if title and all(word in title for word in text.split())
+    }
+    assert dict(zip(*(part.tolist() for part in titles.search(text)), strict=True)) == expected
+
+
+@seeded
+@given(st.integers(0, 2**32), st.integers(1, 30), st.sampled_from([1, 3, 1000]), st.sampled_from([0.01, 0.5, 1]))
+def test_the_top_items_are_those_of_a_full_sort(seed, n, levels, share):
+    rng, size, catalogue = np.random.default_rng(seed), 3000, Catalogue()
+    ids = ["", *map(str, rng.permutation(size - 1))]
+    catalogue.make_room(size - 1)
+    catalogue.put([ItemRow(key, ids[key], None, None, None, None) for key in range(1, size)])
+    scores, allowed = rng.integers(levels, size=size), rng.random(size) < share
+    expected = sorted(np.flatnonzero(allowed).tolist(), key=lambda key: (-scores[key], ids[key]))
+    assert catalogue.top(scores, allowed, n).tolist() == expected[:n]
+
+
+@seeded
+@given(st.none() | st.floats(-1e9, 1e9), st.just(NO_TIME) | st.integers(-(10**15), 4 * 10**15))
+def test_a_posted_rating_becomes_the_pair_that_a_snapshot_would_hold(rating, at):
+    _, (expected,) = pairs.from_ratings(np.array([(1, 7, rating, at)], RATING_ROW))
+    np.testing.assert_equal(pairs.from_rating(7, rating, at), expected.item())
