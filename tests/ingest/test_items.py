@@ -65,6 +65,13 @@ def test_a_headerless_first_row_is_data_even_if_it_is_all_text():
     assert [item["item_id"] for item in items("a,Movie,Drama\nb,Up,Family\n")] == ["a", "b"]
 
 
+def test_a_last_row_with_only_an_id_is_kept_and_pointed_out():
+    result = read("id,title\n1,Up\n2\nTotal: 2 rows\n", "items")
+    assert [item["item_id"] for item in result.rows] == ["1", "2", "Total: 2 rows"]
+    assert "(line 4) holds only 'Total: 2 rows'" in result.report.notes[0]
+    assert read("id,title\n1\n2,Up\n", "items").report.notes == read("id\n1\n2\n", "items").report.notes == []
+
+
 def test_items_that_break_a_rule_are_skipped():
     nested = json.loads('{"a":' * 17 + "1" + "}" * 17)
     bad = [{"title": "x" * 2001}, {"title": ["x"]}, {"title": "a\0"}, {"categories": list(range(101))}]

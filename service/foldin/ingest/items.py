@@ -10,6 +10,7 @@ import orjson
 from foldin.ingest.ids import BadCell, read_ids, without_float_suffix
 from foldin.ingest.item_fields import RecordReader, id_text
 from foldin.ingest.progress import Progress
+from foldin.ingest.report import shorten
 from foldin.ingest.scratch import Reading
 from foldin.ingest.table import Selection, Table
 
@@ -24,6 +25,8 @@ class Items:
             reading.append_rows("cells", rows)
         self._ids = read_ids("item_id", table.names[selection["item_id"][0]], table, reading)
         self._ids.skip_bad_rows(reading)
+        if not table.exact:
+            self._note_footer()
         reading.report.settle(int(self._ids.row_counts.sum()), strict=reading.options.strict)
         self.item_ids = without_float_suffix("item_id", self._ids.values, table, reading)
         reading.report.accept(len(self.item_ids))
@@ -42,6 +45,19 @@ class Items:
                 yield line, item_id, orjson.dumps(record.fields(cells)).decode()
             except BadCell as bad:
                 self._reading.report.skip(str(bad), [line], item_id)
+
+    def _note_footer(self) -> None:
+        """An id alone is an item, so what looks like a footer cannot be dropped, only pointed out."""
+        bare = self._reading.db.execute(
+            f"""SELECT line, item_id FROM cells {self._ids.join_sql}
+            WHERE code >= 0 AND fields = '{{}}' AND line = (SELECT max(line) FROM cells)
+                AND EXISTS (FROM cells WHERE fields <> '{{}}')"""
+        ).fetchall()
+        for line, text in bare:
+            self._reading.report.notes.append(
+                f"The last row (line {line}) holds only {shorten(text)!r}, which was taken as an item's id. "
+                "If it is a footer, delete that item."
+            )
 
     def _merged(self) -> Iterator[dict[str, Any]]:
         with self._reading.db.cursor() as cursor:
