@@ -11,6 +11,8 @@ from foldin.rules import Kind
 if TYPE_CHECKING:
     from foldin.ingest import DateOrder
 
+_SHOWN_LINES = 5
+
 
 @click.command("import")
 @click.argument("kind", type=click.Choice(get_args(Kind)))
@@ -58,15 +60,20 @@ def _summary(report: dict[str, Any]) -> str:
         f"{report['file']}: imported {report['accepted']:,} {report['kind']} from {report['rows']:,} rows"
         f" ({report['changed']:,} new or changed)",
         f"  read as {', '.join(filter(None, [report['format'], report['encoding']]))}",
-        f"  columns: {', '.join(f'{field} = {source}' for field, source in report['columns'].items())}",
     ]
+    if report["columns"]:
+        lines.append(f"  columns: {', '.join(f'{field} = {source}' for field, source in report['columns'].items())}")
     if report["rating_scale"]:
         lines.append(f"  rating scale: {report['rating_scale']}")
     if report["duplicates"]:
         lines.append(f"  {report['duplicates']:,} rows repeat another")
-    for skipped in report["skipped_by_cause"]:
-        shown = ", ".join(map(str, skipped["lines"][:10])) + (", ..." if skipped["count"] > 10 else "")
-        lines.append(f"  skipped {skipped['count']:,}: {skipped['cause']} (line{'s' * (skipped['count'] > 1)} {shown})")
+    lines += [f"  {_skipped(**cause)}" for cause in report["skipped_by_cause"]]
     lines += [f"  note: {note}" for note in report["notes"]]
     # Headers and cells come from the file, and must not drive the terminal.
     return "\n".join("".join(char if char.isprintable() else " " for char in line) for line in lines)
+
+
+def _skipped(cause: str, count: int, lines: list[int], example: str) -> str:
+    shown = ", ".join(map(str, lines[:_SHOWN_LINES])) + (", ..." if count > _SHOWN_LINES else "")
+    such_as = f", such as {example!r}" if example else ""
+    return f"skipped {count:,}: {cause}{such_as} ({'line' if count == 1 else 'lines'} {shown})"
