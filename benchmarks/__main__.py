@@ -3,7 +3,17 @@
 import subprocess
 import sys
 
-NAMES = ("http_accuracy", "accuracy", "rating_models", "ranking_speed", "serving", "running", "importing", "scaling")
+NAMES = (
+    "http_accuracy",
+    "accuracy",
+    "rating_models",
+    "ranking_speed",
+    "serving",
+    "running",
+    "importing",
+    "scaling",
+    "cluster",
+)
 
 for name in NAMES:
     print(f"\n## {name}\n", flush=True)

@@ -4,13 +4,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
 import numpy as np
+import psutil
 
 from benchmarks.datasets import Dataset
 from tests.support.site import ADMIN_KEY, Server, Site
@@ -19,6 +20,12 @@ from tests.support.site import ADMIN_KEY, Server, Site
 class Load(NamedTuple):
     per_second: float
     p99_ms: float
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+    watched_megabytes: float
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -56,6 +63,22 @@ def import_dataset(site: Site, dataset: Dataset) -> None:
     site.json("import", *kind, write_csv(dataset, site.folder / "feedback.csv"))
     for name, ids, rows in (("users", dataset.user_ids, dataset.users), ("items", dataset.item_ids, dataset.items)):
         site.write(f"{name}.txt", "\n".join(ids[np.unique(rows)].tolist()))
+
+
+def retrain(site: Site, *options: str, watching: Sequence[psutil.Process] = (), **settings: str) -> Cost:
+    """The time of the whole command, the peak memory of its training process, and the highest of those watched."""
+    peak, watched, start = 0, 0, time.perf_counter()
+    with subprocess.Popen(
+        site.command("train", *options), env=site.environment(**settings), stdout=sys.stderr
+    ) as train:
+        while train.poll() is None:
+            with suppress(psutil.Error):
+                peak = max([peak, *(child.memory_info().rss for child in psutil.Process(train.pid).children())])
+            watched = max([watched, *(process.memory_info().rss for process in watching)])
+            time.sleep(0.1)
+    if train.returncode:
+        raise RuntimeError("training failed")
+    return Cost(time.perf_counter() - start, peak / 1e6, watched / 1e6)
 
 
 @contextmanager

@@ -2,19 +2,15 @@
 
 import os
 import shutil
-import subprocess
 import sys
-import time
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import psutil
 
 from benchmarks import datasets, features, report
-from benchmarks.deployment import baseline_server, empty_site, import_dataset, seconds, wrk
+from benchmarks.deployment import Cost, baseline_server, empty_site, import_dataset, retrain, seconds, wrk
 from benchmarks.report import Row
 from benchmarks.serving import list_rows
 from tests.support.site import Server, Site, eventually
@@ -22,25 +18,7 @@ from tests.support.site import Server, Site, eventually
 # Rows, users and items.
 SMALL = (100_000, 2_000, 2_000)
 TENTH, MEDIUM = (1_000_000, 20_000, 10_000), (10_000_000, 200_000, 100_000)
-LARGE = (50_000_000, 1_000_000, 1_000_000)
-
-
-class Cost(NamedTuple):
-    seconds: float
-    megabytes: float
-
-
-def retrain(site: Site, *options: str) -> Cost:
-    """The time of the whole command, and the peak memory of its training process."""
-    peak, start = 0, time.perf_counter()
-    with subprocess.Popen(site.command("train", *options), env=site.environment(), stdout=sys.stderr) as command:
-        while command.poll() is None:
-            with suppress(psutil.Error):
-                peak = max([peak, *(child.memory_info().rss for child in psutil.Process(command.pid).children())])
-            time.sleep(0.1)
-    if command.returncode:
-        raise RuntimeError("training failed")
-    return Cost(time.perf_counter() - start, peak / 1e6)
+TENTH_OF_LARGE, LARGE = (5_000_000, 100_000, 100_000), (50_000_000, 1_000_000, 1_000_000)
 
 
 def peers_retrain(site: Site) -> None:
@@ -132,6 +110,14 @@ def measure(
             features.print_timings({size: first_run(site)})
 
 
+def growth_rows(size: str, whole: Cost, tenth: Cost) -> Iterator[Row]:
+    figures = ("time", whole.seconds, tenth.seconds, "s"), ("memory", whole.megabytes, tenth.megabytes, "MB")
+    for what, big, small, unit in figures:
+        yield Row(
+            f"A retrain's {what} at {size} rows", "12 times a tenth's", big, 12 * small, unit, 12 * small / big, 1
+        )
+
+
 def run(data: Path, quick: bool) -> list[Row]:
     rows: list[Row] = []
     timings: dict[str, features.Timings] = {}
@@ -139,10 +125,11 @@ def run(data: Path, quick: bool) -> list[Row]:
     for shape in (SMALL, TENTH, MEDIUM) if quick else (SMALL, TENTH, MEDIUM, LARGE):
         rows += measure(shape, timings, costs)
         print(f"{shape[0]:,} rows: done", file=sys.stderr)
-    for what, unit, big, small in zip(("time", "memory"), ("s", "MB"), costs[MEDIUM], costs[TENTH], strict=True):
-        rows.append(
-            Row(f"A retrain's {what} at 10M rows", "12 times that at 1M", big, 12 * small, unit, 12 * small / big, 1)
-        )
+    rows += growth_rows("10M", costs[MEDIUM], costs[TENTH])
+    if not quick:
+        with empty_site() as site:
+            import_dataset(site, datasets.generate(*TENTH_OF_LARGE))
+            rows += growth_rows("50M", costs[LARGE], retrain(site, "--no-tune"))
     features.print_timings(timings)
     return rows
 

@@ -88,9 +88,10 @@ def test_a_sample_that_ends_inside_a_character_tells_the_encoding(encoding, monk
         assert read(content, "items").report.encoding == encoding
 
 
-def test_an_accent_past_the_sample_is_refused_rather_than_misread(monkeypatch):
-    monkeypatch.setattr("foldin.ingest.text.SAMPLE_BYTES", 100)
-    assert "--encoding" in refusal(("id,title\n" + "1,Up\n" * 30 + "2,Amélie\n").encode("cp1252"), "items")
+def test_an_accent_past_the_length_of_a_sample_decides_too(monkeypatch):
+    monkeypatch.setattr("foldin.ingest.text.SAMPLE_BYTES", 200)
+    content = "id,title\n" + "1,Up\n" * 300 + "2,Amélie à Paris\n"
+    assert read(content.encode("cp1252"), "items").rows[1]["title"] == "Amélie à Paris"
 
 
 def test_the_caller_can_name_the_encoding():

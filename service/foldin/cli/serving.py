@@ -46,9 +46,10 @@ def demo(host: str, port: int) -> None:
     """Serve a generated sample from a temporary database."""
     from foldin.cli import sample
     from foldin.engine.access import load_admin_key
-    from foldin.engine.importing import ImportOptions, import_file
+    from foldin.engine.importing import import_file
     from foldin.engine.training_jobs import train_and_wait
     from foldin.engine.training_options import TrainingOptions
+    from foldin.ingest import ReadOptions
 
     listener, url = _listen(host, port)
     with tempfile.TemporaryDirectory(prefix="foldin-demo-") as folder:
@@ -58,7 +59,7 @@ def demo(host: str, port: int) -> None:
         settings, database = terminal.start(serving=True)
         click.echo("Training on generated ratings of invented films. The first run also compiles, which takes a while.")
         for kind, path in sample.write_files(Path(folder)).items():
-            import_file(settings, kind, path, path.name, ImportOptions(), lambda _: None)
+            import_file(settings, kind, path, path.name, ReadOptions(), lambda _: None)
         with terminal.progress_bar("Training") as report:
             job = train_and_wait(database, settings, TrainingOptions(), report)
         if job.error:

@@ -27,9 +27,6 @@ _IMPORT_LEASE = 10 * clock.SECOND
 _NEVER = np.iinfo(np.int64).min
 
 
-ImportOptions = ingest.ReadOptions
-
-
 def import_file(
     settings: Settings, kind: Kind, path: Path, name: str, options: ingest.ReadOptions, progress: Progress
 ) -> dict[str, Any]:

@@ -58,16 +58,18 @@ class TextFile:
 
 
 def _encoding_of(path: Path) -> str:
-    match = charset_normalizer.from_bytes(_start_of(path), cp_isolation=ENCODINGS, threshold=1).best()
+    match = charset_normalizer.from_bytes(_sample_of(path), cp_isolation=ENCODINGS, threshold=1).best()
     if match is None:
         raise invalid(f"The file is not text in UTF-8, UTF-16, Windows-1252 or GB18030. {NAME_THE_ENCODING}")
     return match.encoding
 
 
-def _start_of(path: Path) -> bytes:
-    """At most ``SAMPLE_BYTES``, ending in a space or a mark: half a character would rule out the right encoding."""
+def _sample_of(path: Path) -> bytes:
+    """From near the first byte outside ASCII to a space or a mark: half a character would rule out the right choice."""
     with path.open("rb") as file:
-        start = file.read(SAMPLE_BYTES)
-    if len(start) < SAMPLE_BYTES:
-        return start
-    return start[: next((end for end in range(SAMPLE_BYTES, 0, -2) if start[end - 1] < ord("0")), None)]
+        blocks = iter(lambda: file.read(SAMPLE_BYTES // 2), b"")
+        file.seek(next((n for n, block in enumerate(blocks) if not block.isascii()), 0) * (SAMPLE_BYTES // 2))
+        sample = file.read(SAMPLE_BYTES)
+    if len(sample) < SAMPLE_BYTES:
+        return sample
+    return sample[: next((end for end in range(SAMPLE_BYTES, 0, -2) if sample[end - 1] < ord("0")), None)]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from foldin.store import tables
-from foldin.store.transaction import Transaction
+from foldin.store.transaction import Columns, Transaction
 
 Subject = Literal["users", "items"]
 
@@ -37,17 +37,22 @@ def ensure_keys(tx: Transaction, subject: Subject, ids: Iterable[str]) -> dict[s
     keys = find_keys(tx, subject, distinct)
     if len(keys) == len(distinct):
         return keys
-    new = [identifier for identifier in distinct if identifier not in keys]
-    last = tx.state.last_user_key if subject == "users" else tx.state.last_item_key
-    new_keys = range(last + 1, last + 1 + len(new))
+    new = take_keys(tx, subject, [identifier for identifier in distinct if identifier not in keys])
+    columns: Columns = {"key": list(new.values()), "id": list(new)}
     if subject == "users":
-        tx.insert(tables.users, {"key": new_keys, "id": new})
-        tx.update_state(last_user_key=new_keys[-1])
+        tx.insert(tables.users, columns)
     else:
-        tx.insert(tables.items, {"key": new_keys, "id": new}, seq=tx.seq)
-        tx.update_state(last_item_key=new_keys[-1])
+        tx.insert(tables.items, columns, seq=tx.seq)
         tx.announce("items")
-    return keys | dict(zip(new, new_keys, strict=True))
+    return keys | new
+
+
+def take_keys(tx: Transaction, subject: Subject, new_ids: Sequence[str]) -> dict[str, int]:
+    """The next free keys, for rows that the caller then inserts."""
+    counter = "last_user_key" if subject == "users" else "last_item_key"
+    last = getattr(tx.state, counter)
+    tx.update_state(**{counter: last + len(new_ids)})
+    return {identifier: key for key, identifier in enumerate(new_ids, last + 1)}
 
 
 def users_after(tx: Transaction, key: int) -> Iterator[tuple[int, str]]:

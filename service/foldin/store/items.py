@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from foldin.store import tables
-from foldin.store.ids import ensure_keys
+from foldin.store.ids import take_keys
 from foldin.store.transaction import Transaction
 
 
@@ -29,21 +29,20 @@ _REPLACE = "ON CONFLICT (key) DO UPDATE SET " + ", ".join(
 
 def put_items(tx: Transaction, records: Sequence[Mapping[str, Any]]) -> int:
     """Create or update items, keeping the fields that a record omits. Return how many changed."""
-    keys = ensure_keys(tx, "items", (record["item_id"] for record in records))
-    found = tx.rows(f"{SELECT_ITEMS} WHERE key {tx.IN_LIST}", tx.as_list(list(keys.values())))
+    item_ids = list(dict.fromkeys(record["item_id"] for record in records))
+    found = tx.rows(f"{SELECT_ITEMS} WHERE id {tx.IN_LIST}", tx.as_list(item_ids))
     stored = {row.id: row for row in map(ItemRow._make, found)}
-    wanted = dict(stored)
+    new = take_keys(tx, "items", [item_id for item_id in item_ids if item_id not in stored])
+    wanted = stored | {item_id: ItemRow(key, item_id, None, None, None, None) for item_id, key in new.items()}
     for record in records:
-        row = wanted[record["item_id"]]
-        wanted[row.id] = row._replace(
-            title=record.get("title", row.title),
-            categories=_json(list(dict.fromkeys(record["categories"] or ())))
-            if "categories" in record
-            else row.categories,
-            metadata=_json(record["metadata"]) if "metadata" in record else row.metadata,
-            hidden=bool(record.get("hidden", row.hidden)),
-        )
-    changed = [row for row in wanted.values() if row != stored[row.id]]
+        key, item_id, title, categories, metadata, hidden = wanted[record["item_id"]]
+        if "categories" in record:
+            categories = _json(list(dict.fromkeys(record["categories"] or ())))
+        if "metadata" in record:
+            metadata = _json(record["metadata"])
+        title, hidden = record.get("title", title), bool(record.get("hidden", hidden))
+        wanted[item_id] = ItemRow(key, item_id, title, categories, metadata, hidden)
+    changed = [row for row in wanted.values() if row != stored.get(row.id)]
     if changed:
         tx.insert(
             tables.items, dict(zip(ItemRow._fields, zip(*changed, strict=True), strict=True)), _REPLACE, seq=tx.seq

@@ -45,9 +45,11 @@ def history_page(
 
 
 def find_users(tx: Transaction, prefix: str, n: int, offset: int) -> list[Any]:
-    """The keys and ids of the users whose id starts with ``prefix``, oldest first."""
+    """The keys and ids of the users whose id starts with ``prefix``: an exact match, then the oldest first."""
     query = sa.select(_users.key, _users.id).where(sa.func.substr(_users.id, 1, len(prefix)) == prefix)
-    return list(tx.execute(query.order_by(_users.key).limit(n).offset(offset)))
+    return list(
+        tx.execute(query.order_by(*([_users.id != prefix] if prefix else []), _users.key).limit(n).offset(offset))
+    )
 
 
 def all_rows(tx: Transaction, kind: Kind) -> Iterator[list[Any]]:

@@ -50,7 +50,7 @@ class Stats(TypedDict):
 
 
 class UsersQuery(Page):
-    q: Title = Field("", description="What the id starts with.")
+    q: Title = Field("", description="What the id starts with. An exact match comes first.")
 
 
 class User(TypedDict):

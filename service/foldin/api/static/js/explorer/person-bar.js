@@ -6,7 +6,6 @@ import { fill, h } from "../dom.js";
 import { counted, feedbackCounts } from "../format.js";
 import { actionButton, field, searchBox } from "../forms.js";
 import { badge, loader, placeholder, toast } from "../widgets.js";
-import { storedUser } from "./person.js";
 
 const LISTED_USERS = 12;
 
@@ -44,8 +43,8 @@ function pickUser(explorer) {
     h("button", { onclick: () => choose(user.user_id) }, h("span", user.user_id), h("span.hint", feedbackCounts(user)));
   const reload = loader(
     list,
-    () => findUsers(prefix.value),
-    (users) => fill(list, users.length ? users.map(option) : placeholder("No user has such an id.")),
+    () => get("admin/users", { q: prefix.value, n: LISTED_USERS }),
+    ({ items }) => fill(list, items.length ? items.map(option) : placeholder("No user has such an id.")),
   );
   const prefix = searchBox(
     { "aria-label": "Start of a user id", placeholder: "Start of a user id", autofocus: true },
@@ -53,13 +52,6 @@ function pickUser(explorer) {
   );
   const dialog = openDialog("Pick a user", prefix, list);
   reload();
-}
-
-async function findUsers(prefix) {
-  const { items } = await get("admin/users", { q: prefix, n: LISTED_USERS });
-  if (!prefix || items.length < LISTED_USERS || items.some((user) => user.user_id === prefix)) return items;
-  // The oldest are listed first, so users 10 to 199 can crowd out user 1, and no longer prefix would find them.
-  return [await storedUser(prefix), ...items].filter(Boolean);
 }
 
 function save(explorer) {

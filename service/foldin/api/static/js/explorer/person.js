@@ -11,12 +11,11 @@ const KINDS = ["ratings", "events"];
 const ratingsByItem = (rows) => new Map(rows.map((row) => [row.item_id, row.rating]));
 
 /** `{ user_id, ratings, events }`, the counts of a user's stored feedback. Null if there is none. */
-export async function storedUser(userId) {
+async function isStored(userId) {
   // No user has these ids, and the browser would read them as steps in the path.
-  if (userId === "." || userId === "..") return null;
+  if (userId === "." || userId === "..") return false;
   const count = async (kind) => (await get(path`users/${userId}/${kind}`, { n: 1 })).total;
-  const [ratings, events] = await Promise.all(KINDS.map(count));
-  return ratings || events ? { user_id: userId, ratings, events } : null;
+  return (await Promise.all(KINDS.map(count))).some(Boolean);
 }
 
 export class Person {
@@ -92,7 +91,7 @@ export class Person {
   /** Store the draft, as a new user's if `userId` is not this one's. */
   async save(userId) {
     if (userId !== this.userId) {
-      if (await storedUser(userId)) throw new Error("A user with that id exists. Choose another id.");
+      if (await isStored(userId)) throw new Error("A user with that id exists. Choose another id.");
     }
     for (const [kind, rows] of Object.entries(this.#draftRows())) {
       if (!rows.length) continue;
