@@ -26,6 +26,7 @@ _NO_LIMITS = np.empty((0, 2), np.float32)
 _SAFETY = np.float32(1.0001)
 _LARGE = 20_000
 _BLOCK = 2048
+_STRETCH_STARTS = 2 ** np.arange(13, 31)
 _this_thread = threading.local()
 
 
@@ -53,7 +54,7 @@ class Shelf(NamedTuple):
     frame: Floats
     """The centre and the spread."""
     order: Rows
-    """The items, most promising first."""
+    """The items, most promising first; far down, only roughly so."""
     limits: Floats
     """For each place in that order, the highest scaled norm and the highest prior from there on."""
 
@@ -62,6 +63,9 @@ class Shelf(NamedTuple):
         table = np.column_stack((scales, _SAFETY * norms * scales, priors))
         bounds = table[:, 1:]
         order = np.argsort(-(bounds / bounds.max(axis=0, initial=1e-30)).max(axis=1)).astype(np.int32)
+        # A scan that gets far is bound by memory, which is read several times faster in its own order.
+        for stretch in np.split(order, _STRETCH_STARTS[len(order) > _STRETCH_STARTS])[1:]:
+            stretch.sort()
         return cls(table, frame, order, np.maximum.accumulate(bounds[order[::-1]])[::-1].copy())
 
     @classmethod

@@ -15,6 +15,34 @@ _ROUNDING = np.float32(1e-5)
 
 
 @kernel
+def _add_links(
+    offsets: Offsets, targets: Rows, values: Floats, sources: Rows, signals: Floats, linked: Floats
+) -> tuple[Rows, np.uint64]:
+    """Add the sources' links up in ``linked``. Returns the rows reached, with room for as many more, and a count."""
+    links = 0
+    for source in sources:
+        links += offsets[source + 1] - offsets[source]
+    # With more links than items, one look at every item afterwards is quicker than keeping track.
+    tracking = links < len(linked)
+    reached, count = np.empty(2 * min(links, len(linked)) + 1, np.int32), np.uint64(0)
+    for n in range(len(sources)):
+        signal, later = signals[n], offsets[sources[min(n + 2, len(sources) - 1)]]
+        prefetch(targets, later, 4)
+        prefetch(values, later, 4)
+        for m in range(np.uint64(offsets[sources[n]]), np.uint64(offsets[sources[n] + 1])):
+            target = np.uint32(targets[m])
+            before = linked[target]
+            linked[target] = before + signal * values[m]
+            if tracking:
+                reached[count] = target
+                count += np.uint64(before == 0)
+    for row in range(0 if tracking else len(linked)):
+        reached[count] = row
+        count += np.uint64(linked[row] != 0)
+    return reached, count
+
+
+@kernel
 def scan(
     first_row: int,
     vectors: Floats,
@@ -47,21 +75,8 @@ def scan(
     none can enter the heap. An empty ``limits`` never stops early, and an empty ``allowed`` allows everything.
     ``linked`` is a zero for each item, to work in, and is left so.
     """
-    room = 1
-    for source in sources:
-        room += 2 * (link_offsets[source + 1] - link_offsets[source])
     # The rows to visit before those of ``order``, last first.
-    queue, count = np.empty(room, np.int32), np.uint64(0)
-    for n in range(len(sources)):
-        signal, later = signals[n], link_offsets[sources[min(n + 2, len(sources) - 1)]]
-        prefetch(link_rows, later, 4)
-        prefetch(link_values, later, 4)
-        for m in range(np.uint64(link_offsets[sources[n]]), np.uint64(link_offsets[sources[n] + 1])):
-            target = np.uint32(link_rows[m])
-            before = linked[target]
-            linked[target] = before + signal * link_values[m]
-            queue[count] = target
-            count += np.uint64(before == 0)
+    queue, count = _add_links(link_offsets, link_rows, link_values, sources, signals, linked[: len(table)])
     for row in exclude:
         if 0 <= row - first_row < len(table):
             linked[row - first_row] = _DONE
@@ -97,7 +112,10 @@ def scan(
         else:
             j = np.uint32(order[turn])
             upcoming = order[np.uint64(min(turn + 12, len(order) - 1))]
-            prefetch(codes, upcoming, 3)
+            if has_codes:
+                prefetch(codes, upcoming, 3)
+            else:
+                prefetch(vectors, upcoming, 2)
             prefetch(table, upcoming, 1)
             prefetch(steps, upcoming, 1)
             prefetch(linked, upcoming, 1)

@@ -21,10 +21,13 @@ _NEEDED: dict[Role, str] = {
 
 
 class Call:
-    __slots__ = ("_receive", "_scope", "caller", "service")
+    __slots__ = ("_headers", "_more", "_receive", "_scope", "_size", "caller", "service")
 
-    def __init__(self, service: Service, caller: Caller, scope: Scope, receive: Receive) -> None:
+    def __init__(
+        self, service: Service, caller: Caller, scope: Scope, receive: Receive, headers: dict[bytes, bytes]
+    ) -> None:
         self.service, self.caller, self._scope, self._receive = service, caller, scope, receive
+        self._headers, self._size, self._more = headers, 0, True
 
     @property
     def live(self) -> Live:
@@ -50,20 +53,30 @@ class Call:
             self.service.access.charge(self.caller, (self._scope.get("client") or ("",))[0], rows)
 
     def header(self, name: bytes) -> bytes:
-        return next((value for found, value in self._scope["headers"] if found == name), b"")
+        return self._headers.get(name, b"")
+
+    async def body(self, limit: int, setting: str) -> bytes:
+        """`stream`, in one piece."""
+        parts = [await self._next_part(limit, setting)]
+        while self._more:
+            parts.append(await self._next_part(limit, setting))
+        return b"".join(parts)
 
     async def stream(self, limit: int, setting: str) -> AsyncIterator[bytes]:
         """The body, refused as soon as it is known to pass ``limit`` bytes."""
-        declared = int(self.header(b"content-length") or 0)
-        size, more = 0, True
-        while max(size, declared) <= limit and more:
+        while self._more:
+            yield await self._next_part(limit, setting)
+
+    async def _next_part(self, limit: int, setting: str) -> bytes:
+        if int(self.header(b"content-length") or 0) <= limit:
             message = await self._receive()
             if message["type"] == "http.disconnect":
                 raise ClientDisconnect
-            size, more = size + len(message["body"]), message.get("more_body", False)
-            yield message["body"]
-        if max(size, declared) > limit:
-            raise FoldinError("too_large", f"The body is larger than {limit:,} bytes ({setting}). Send it in parts.")
+            part: bytes = message["body"]
+            self._size, self._more = self._size + len(part), message.get("more_body", False)
+            if self._size <= limit:
+                return part
+        raise FoldinError("too_large", f"The body is larger than {limit:,} bytes ({setting}). Send it in parts.")
 
 
 _bearer = HTTPBearer(scheme_name="key", description="An admin, server or public key, or a user token.")

@@ -90,7 +90,7 @@ class Dispatcher:
                 return await self._pages(scope, receive, send)
             if not self._service.ready.is_set():
                 await self._service.ready.wait()
-            call = Call(self._service, await self._identify(headers.get(b"authorization")), scope, receive)
+            call = Call(self._service, await self._identify(headers.get(b"authorization")), scope, receive, headers)
             answer = await route.invoke(call, segments, scope["query_string"])
             if not isinstance(answer, Response):
                 status, extra = route.status_code or 200, _JSON

@@ -22,14 +22,14 @@ class _GatheringTransport:
 
     def write(self, data: bytes) -> None:
         if not self._parts:
-            self._call_soon(self._send)
+            self._call_soon(self.flush)
         self._parts.append(data)
 
     def close(self) -> None:
-        self._send()
+        self.flush()
         self._transport.close()
 
-    def _send(self) -> None:
+    def flush(self) -> None:
         parts, self._parts = self._parts, []
         if parts and not self.is_closing():
             self._transport.write(b"".join(parts))
@@ -43,7 +43,13 @@ class Protocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self.transport = cast(asyncio.Transport, _GatheringTransport(transport))
+        self._gathering = _GatheringTransport(transport)
+        self.transport = cast(asyncio.Transport, self._gathering)
+
+    def on_response_complete(self) -> None:
+        if len(self.tasks) == 1:  # among many requests, sending all answers together is quicker
+            self._gathering.flush()
+        super().on_response_complete()
 
     def data_received(self, data: bytes) -> None:
         self._head_bytes += len(data)

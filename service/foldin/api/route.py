@@ -54,7 +54,7 @@ class Route(APIRoute):
         arguments = {}
         for (name, validate), segment in zip(self._path_validators, segments, strict=True):
             try:
-                arguments[name] = validate(unquote_to_bytes(segment).decode())
+                arguments[name] = validate((unquote_to_bytes(segment) if b"%" in segment else segment).decode())
             except ValidationError as error:
                 raise invalid(error, name) from None
             except UnicodeDecodeError:
@@ -105,7 +105,7 @@ class _BodyReader:
         limit, setting = call.service.settings.max_body_bytes, "FOLDIN_MAX_BODY_BYTES"
         if call.from_browser and limit > _BROWSER_BODY_BYTES:
             limit, setting = _BROWSER_BODY_BYTES, "the limit for tokens and public keys"
-        body = b"".join([part async for part in call.stream(limit, setting)]).removeprefix(b"\xef\xbb\xbf").strip()
+        body = (await call.body(limit, setting)).removeprefix(b"\xef\xbb\xbf").strip()
         call.charge(len(body) // _BYTES_PER_ROW)
         if self._optional and body in (b"", b"null"):
             return None

@@ -3,18 +3,22 @@
 import struct
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from foldin.engine import pairs as pair_rules
 from foldin.engine.changes import Changes
-from foldin.engine.pairs import BLANK, EVENT_FIELDS, EVENTS, NO_PAIRS, PAIR, RATING_FIELDS, RATINGS, USERS, Pairs
+from foldin.engine.pairs import BLANK, EVENT_FIELDS, NO_PAIRS, PAIR, RATING_FIELDS, USERS, Pairs
 from foldin.engine.snapshot import Snapshot
 from foldin.store.ids import digest
 from foldin_core.arrays import Doubles, Rows
 
 _Fields = tuple[Any, ...]
+_Recent = tuple[int, bytes]
+"""A changed pair's place in the snapshot, or -1, and its bytes, which are none once it is gone."""
+_SHORT_HISTORY = 2000
 _PACKED = struct.Struct("=ifIfIII")
 """`PAIR`, for single pairs: joining bytes is several times quicker than joining structured arrays."""
 
@@ -24,6 +28,15 @@ def _tally(pair: _Fields) -> tuple[int, int, float, int]:
     _, rating, _, strength, _, events, _ = pair
     rated = rating == rating
     return rated or strength > 0, rated, rating if rated else 0.0, events
+
+
+def _is_present(pair: _Fields) -> bool:
+    _, rating, _, _, _, events, _ = pair
+    return bool(rating == rating or events)
+
+
+def _recent_entry(place: int, pair: _Fields) -> _Recent:
+    return place, _PACKED.pack(*pair) if _is_present(pair) else b""
 
 
 class Feedback:
@@ -39,11 +52,11 @@ class Feedback:
         """The sums of the tallies' columns."""
         self._user_count = int(np.count_nonzero(np.diff(snapshot.offsets)))
         self.recent_users_of_item: defaultdict[int, set[int]] = defaultdict(set)
-        self._items = snapshot.pairs["item"]
+        self._items = snapshot.pairs["item"].data  # single values are read several times faster through a memoryview
         self._bytes = snapshot.pairs.view(np.uint8).data
         self._keys: dict[bytes, int] = {}
-        self._recent: dict[int, dict[int, tuple[int, bytes]]] = {}
-        """By user and item: the pair's place in the snapshot, or -1, and its bytes, which are none once it is gone."""
+        self._recent: dict[int, dict[int, _Recent]] = {}
+        """By user and item."""
         self._pair_counts: dict[int, int] = {}
         self._erased: set[int] = set()
         self._deleted: list[int] = []
@@ -56,18 +69,17 @@ class Feedback:
 
     def pairs(self, user: int) -> Pairs:
         """In no particular order."""
-        if user in self._erased:
-            return NO_PAIRS
-        start, stop = self._span(user)
-        if recent := list(self._recent.get(user, {}).values()):
-            parts: list[bytes | memoryview] = [packed for _, packed in recent]
-            for place in (*sorted(place for place, _ in recent if place >= 0), stop):
-                parts.append(self._bytes[start * PAIR.itemsize : place * PAIR.itemsize])
-                start = place + 1
-            pairs = np.frombuffer(b"".join(parts), PAIR)
-        else:
-            pairs = self.snapshot.pairs[start:stop]
-        return pairs[~np.isin(pairs["item"], self._deleted)] if self._deleted else pairs
+        return self._pairs_with(user, list(self._recent.get(user, {}).values()))
+
+    def preview(self, changes: Changes) -> tuple[int, Pairs] | None:
+        """If the changes are one pair of a user with a short history, that user and the pairs that they will have."""
+        if len(changes) != 1 or changes.state.seq <= self.snapshot.seq:
+            return None
+        for user, place, _, new in self._updates(changes):
+            if self._pair_count(user) <= _SHORT_HISTORY:
+                recent = self._recent.get(user, {}) | {new[0]: _recent_entry(place, new)}
+                return user, self._pairs_with(user, list(recent.values()))
+        return None
 
     def pair(self, user: int, item: int) -> _Fields:
         return BLANK if user in self._erased else self._find(user, item)[1]
@@ -89,7 +101,7 @@ class Feedback:
         """Those with any feedback. After an item is deleted this scans the snapshot, until the next one is made."""
         if not (deleted := self._deleted):
             return self._user_count
-        places = np.flatnonzero(np.isin(self._items, deleted))
+        places = np.flatnonzero(np.isin(self.snapshot.pairs["item"], deleted))
         users = set((np.searchsorted(self.snapshot.offsets, places, side="right") - 1).tolist())
         users.update(*(self.recent_users_of_item.get(item, ()) for item in deleted))
         emptied = sum(0 < self._pair_count(user) <= len(deleted) and not len(self.pairs(user)) for user in users)
@@ -109,13 +121,32 @@ class Feedback:
             if stone.key and stone.seq > self.snapshot.seq:
                 (self._erase_user if stone.kind == "users" else self._delete_item)(stone.key)
                 crossed = True
+        for update in self._updates(changes):
+            crossed |= self._store(*update)
+        return crossed
+
+    def _updates(self, changes: Changes) -> Iterator[tuple[int, int, _Fields, _Fields]]:
+        """Each changed pair's user, place, and fields before and after. Store one before asking for the next."""
         for user, pair in changes.ratings:
             place, old = self._find(user, pair[0])
-            crossed |= self._store(user, place, old, pair[:3] + old[3:])
+            yield user, place, old, pair[:3] + old[3:]
         for user, pair in changes.events:
             place, old = self._find(user, pair[0])
-            crossed |= self._store(user, place, old, pair[:1] + old[1:3] + pair[3:])
-        return crossed
+            yield user, place, old, pair[:1] + old[1:3] + pair[3:]
+
+    def _pairs_with(self, user: int, recent: list[_Recent]) -> Pairs:
+        if user in self._erased:
+            return NO_PAIRS
+        start, stop = self._span(user)
+        if recent:
+            parts: list[bytes | memoryview] = [packed for _, packed in recent]
+            for place in (*sorted([place for place, _ in recent if place >= 0]), stop):
+                parts.append(self._bytes[start * PAIR.itemsize : place * PAIR.itemsize])
+                start = place + 1
+            pairs = np.frombuffer(b"".join(parts), PAIR)
+        else:
+            pairs = self.snapshot.pairs[start:stop]
+        return pairs[~np.isin(pairs["item"], self._deleted)] if self._deleted else pairs
 
     def _span(self, user: int) -> tuple[int, int]:
         offsets = self.snapshot.offsets
@@ -125,7 +156,7 @@ class Feedback:
         if found := self._recent.get(user, {}).get(item):
             return found[0], _PACKED.unpack(found[1]) if found[1] else BLANK
         start, stop = self._span(user)
-        at = bisect_left(self._items, np.int32(item), start, stop)
+        at = bisect_left(self._items, item, start, stop)
         return (at, self.snapshot.pairs.item(at)) if at < stop and self._items[at] == item else (-1, BLANK)
 
     def _store(self, user: int, place: int, old: _Fields, new: _Fields) -> bool:
@@ -133,17 +164,17 @@ class Feedback:
         if item in self._deleted:
             return False
         before, after = _tally(old), _tally(new)
-        was_present, is_present = bool(before[RATINGS] or before[EVENTS]), bool(after[RATINGS] or after[EVENTS])
-        self._recent.setdefault(user, {})[item] = place, _PACKED.pack(*new) if is_present else b""
+        self._recent.setdefault(user, {})[item] = _recent_entry(place, new)
         self.recent_users_of_item[item].add(user)
         self.recent_rows += 1
-        had_users = self.tallies.item(item, USERS) > 0
+        tallies: Any = self.tallies.data
+        had_users = tallies[item, USERS] > 0
         for column, (was, now) in enumerate(zip(before, after, strict=True)):
             if now != was:
-                self.tallies[item, column] += now - was
+                tallies[item, column] += now - was
                 self.totals[column] += now - was
-        self._count_pairs(user, is_present - was_present)
-        return bool(had_users != (self.tallies.item(item, USERS) > 0))
+        self._count_pairs(user, _is_present(new) - _is_present(old))
+        return bool(had_users != (tallies[item, USERS] > 0))
 
     def _pair_count(self, user: int) -> int:
         """With the pairs on items deleted since the snapshot."""

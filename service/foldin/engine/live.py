@@ -10,7 +10,7 @@ from foldin.engine.crowd import Crowd
 from foldin.engine.feedback import Feedback
 from foldin.engine.new_items import NewItems
 from foldin.engine.pairs import BLANK, USERS, weights_by_key
-from foldin.engine.people import Person, UserCache
+from foldin.engine.people import Person, UserCache, fold_in
 from foldin.engine.served import Served, load_active
 from foldin.engine.snapshot import Snapshots
 from foldin.errors import FoldinError
@@ -41,7 +41,8 @@ class Live:
         self.changed_items: set[int] = set()
         """Like ``changed_users``, what ``new_items`` has yet to hear of."""
         self.crowd = Crowd()
-        self._users = UserCache(None)
+        self._users = UserCache()
+        self._anticipated: tuple[Changes, Person] | None = None
         self._key_masks: dict[CategoryFilter, Mask] = {}
         self._row_masks: dict[CategoryFilter, Mask | None] = {}
 
@@ -67,6 +68,11 @@ class Live:
     def model_version(self) -> int | None:
         return self.served.version.version if self.served else None
 
+    def anticipate(self, changes: Changes) -> None:
+        """Fold a lone write in while its commit waits for the disk. Nothing shows unless `apply` gets these changes."""
+        if preview := self.feedback.preview(changes):
+            self._anticipated = changes, fold_in(self.served, *preview)
+
     def apply(self, changes: Changes) -> None:
         self.catalogue.make_room(changes.state.last_item_key)
         for stone in changes.tombstones:
@@ -84,6 +90,9 @@ class Live:
             if self.new_items:
                 self.changed_users.add(user)
                 self.changed_items.add(pair[0])
+        if self._anticipated and self._anticipated[0] is changes:
+            self._users.add_person(self._anticipated[1])
+        self._anticipated = None
         if len(erased) < len(changes.tombstones):  # a deleted item may be in anyone's history
             self._start_afresh()
         if changes.keys is not None:
@@ -104,11 +113,15 @@ class Live:
 
     def person(self, user_id: str) -> Person:
         user = self.feedback.user_key(user_id)
-        return self._users.people.get(user) or self._users.add_person(user, self.feedback.pairs(user))
+        cached = self._users.people.get(user)
+        return cached or self._users.add_person(fold_in(self.served, user, self.feedback.pairs(user)))
 
     def rater(self, user: int) -> RatingProfile | None:
         """None without a rating model."""
-        return self._users.raters.get(user) or self._users.add_rater(user, self.feedback.pairs(user))
+        rater = self._users.raters.get(user)
+        if not rater and self.served and (rater := self.served.rater(self.feedback.pairs(user))):
+            self._users.add_rater(user, rater)
+        return rater
 
     def item_keys(self, item_ids: Iterable[str]) -> Rows:
         """0 for an unknown item."""
@@ -150,6 +163,7 @@ class Live:
 
     def _start_afresh(self) -> None:
         """Drop all that was derived from the feedback or the model."""
-        self._users, self._key_masks, self._row_masks = UserCache(self.served), {}, {}
+        self._users, self._key_masks, self._row_masks = UserCache(), {}, {}
+        self._anticipated = None
         self.new_items = NewItems(self.served, self.feedback, self.catalogue) if self.served else None
         self.changed_users, self.changed_items = set(), set()

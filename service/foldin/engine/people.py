@@ -43,22 +43,19 @@ def fold_in(served: Served | None, user: int, pairs: Pairs) -> Person:
 class UserCache:
     """The latest users to be solved. Predictions need the rating side alone, but more of it than lists do."""
 
-    def __init__(self, served: Served | None) -> None:
-        self._served = served
+    def __init__(self) -> None:
         self.people = _Latest[Person](32 * 2**20)
         self.raters = _Latest[RatingProfile](4 * 2**20)
 
-    def add_person(self, user: int, pairs: Pairs) -> Person:
-        person = fold_in(self._served, user, pairs)
+    def add_person(self, person: Person) -> Person:
+        pairs = person.pairs
         size = person.seen.nbytes + (0 if isinstance(pairs.base, np.ndarray) else pairs.nbytes)  # a view is free
         if query := person.query:
             size += query.vector.nbytes + query.sources.nbytes + query.signals.nbytes + query.rater.nbytes
-        return self.people.add(user, person, size)
+        return self.people.add(person.user, person, size)
 
-    def add_rater(self, user: int, pairs: Pairs) -> RatingProfile | None:
-        """None without a rating model."""
-        rater = self._served.rater(pairs) if self._served else None
-        return rater and self.raters.add(user, rater, rater.lower.nbytes)
+    def add_rater(self, user: int, rater: RatingProfile) -> RatingProfile:
+        return self.raters.add(user, rater, rater.lower.nbytes)
 
     def drop(self, user: int) -> None:
         self.people.drop(user)

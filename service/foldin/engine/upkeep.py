@@ -34,6 +34,7 @@ class Upkeep:
         self._snapshot_rested_at = self._import_seen_at = time.monotonic()
         self._refreshed_items: object = writer.live.new_items
         self._tidied_seq = 0  # the last process may have been killed before it was done
+        self._copied_seq = 0
         self._wakes: list[asyncio.Event] = []
         self._stopping = False
 
@@ -137,6 +138,9 @@ class Upkeep:
             live.crowd.forget_erased(state)
             if await asyncio.to_thread(self._purge):
                 self._tidied_seq = state.erasure_seq
+        if state.seq != self._copied_seq:
+            await asyncio.to_thread(self._database.copy_log)
+            self._copied_seq = state.seq
 
     def _purge(self) -> bool:
         """Remove deleted items' feedback, and then the deleted bytes. Return whether that is done."""

@@ -50,6 +50,7 @@ class Writer:
         self._connection = SingleConnection(settings)
         self._queue: deque[_Request] = deque()
         self._wake = asyncio.Event()
+        self._loop = asyncio.get_running_loop()
         self._thread = OwnThread("writer")
         self._stopping = False
 
@@ -72,11 +73,10 @@ class Writer:
         self._wake.set()
 
     async def run(self) -> None:
-        loop = asyncio.get_running_loop()
         while self._queue or not self._stopping:
             if not self._queue:
                 self._wake.clear()
-                timer = loop.call_later(_POLL_SECONDS if self.available else 0.5, self._wake.set)
+                timer = self._loop.call_later(_POLL_SECONDS if self.available else 0.5, self._wake.set)
                 await self._wake.wait()
                 timer.cancel()
             group, size = [], 0
@@ -142,6 +142,9 @@ class Writer:
                 results += _perform(tx, list(run))
             follows = can_follow(live.state, tx.state)
             changes = read_changes(tx, live.state.seq, live.weights, live.busy_pairs) if follows else tx.state.seq
+            if writing and isinstance(changes, Changes) and len(changes) == 1 and not self._queue:
+                tx.save_state()  # or the loop would hold the interpreter just when this thread needs it
+                self._loop.call_soon_threadsafe(live.anticipate, changes)
         if writing:
             metrics.COMMIT_SECONDS.observe(time.perf_counter() - start)
         return results, changes

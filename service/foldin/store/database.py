@@ -62,30 +62,36 @@ class Database:
             detail = f"The database is unavailable ({cause}). Try again."
             raise FoldinError("database_unavailable", detail, headers={"Retry-After": "1"}) from None
 
-    @contextmanager
-    def read(self) -> Iterator[Transaction]:
-        with self.connect() as connection:
-            transaction = self._transaction(connection, writing=False)
-            yield transaction
-            transaction.commit()
+    def read(self) -> AbstractContextManager[Transaction]:
+        return self._transact(writing=False)
 
-    @contextmanager
-    def write(self) -> Iterator[Transaction]:
+    def write(self) -> AbstractContextManager[Transaction]:
         """Hold the write lock. When the block ends without an error, its changes are durable."""
-        with self.connect() as connection:
-            transaction = self._transaction(connection, writing=True)
-            yield transaction
-            transaction.commit()
+        return self._transact(writing=True)
+
+    def copy_log(self) -> None:
+        """Bring SQLite's file up to date from its log, as far as that holds up nobody."""
+        self._checkpoint("PASSIVE")
 
     def drop_overwritten_bytes(self) -> bool:
         """Empty SQLite's log, which still holds what was deleted. False if another connection was in the way."""
-        if self.kind != "sqlite":
-            return True
-        with self.connect() as connection:
-            return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+        return self._checkpoint("TRUNCATE")
 
     def close(self) -> None:
         self._engine.dispose()
+
+    @contextmanager
+    def _transact(self, *, writing: bool) -> Iterator[Transaction]:
+        with self.connect() as connection:
+            transaction = self._transaction(connection, writing=writing)
+            yield transaction
+            transaction.commit()
+
+    def _checkpoint(self, mode: str) -> bool:
+        if self.kind != "sqlite":
+            return True
+        with self.connect() as connection:
+            return not connection.exec_driver_sql(f"PRAGMA wal_checkpoint({mode})").one()[0]
 
     def _checkout(self) -> AbstractContextManager[sa.Connection]:
         return self._engine.connect()

@@ -19,7 +19,8 @@ def digest(identifier: str) -> bytes:
 
 
 def find_keys(tx: Transaction, subject: Subject, ids: Sequence[str]) -> dict[str, int]:
-    return dict(tx.rows(f"SELECT id, key FROM {subject} WHERE id {tx.IN_LIST}", tx.as_list(ids)))
+    test, wanted = ("= ?", ids[0]) if len(ids) == 1 else (tx.IN_LIST, tx.as_list(ids))  # a list takes twice as long
+    return dict(tx.rows(f"SELECT id, key FROM {subject} WHERE id {test}", wanted))
 
 
 def find_key(tx: Transaction, subject: Subject, identifier: str) -> int:

@@ -23,6 +23,8 @@ def prepare_connection(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA secure_delete = ON")  # an erased user's bytes are overwritten
     connection.execute("PRAGMA cache_size = -32768")
     connection.execute("PRAGMA journal_size_limit = 67108864")
+    # A commit that finds this many pages in the log stops to copy them. A server does most of that in the background.
+    connection.execute("PRAGMA wal_autocheckpoint = 4000")
     # SQLite's own wait backs off to 100 ms, and would miss the short gaps that an import leaves: `_begin` retries.
     connection.execute("PRAGMA busy_timeout = 1")
 

@@ -16,6 +16,7 @@ Columns = Mapping[str, Sequence[Any] | NDArray[Any]]
 
 SELECT_STATE = f"SELECT {', '.join(State._fields)} FROM state"
 _UPDATE_STATE = f"UPDATE state SET {', '.join(f'{name} = ?' for name in State._fields)}"
+_PLACES = {name: place for place, name in enumerate(State._fields)}
 LOCK_WAIT_SECONDS = 10
 
 
@@ -32,7 +33,7 @@ class Transaction(ABC):
     def __init__(self, connection: Connection, *, writing: bool) -> None:
         self.connection = connection
         self._driver: Any = connection.connection.driver_connection
-        self.state = self._committed = State._make(self._begin(writing))
+        self.state = self._saved = State._make(self._begin(writing))
         self.seq = self.state.seq + 1
 
     def execute(self, statement: Executable) -> CursorResult[Any]:
@@ -52,7 +53,10 @@ class Transaction(ABC):
         return np.concatenate(parts) if parts else np.empty(0, dtype)
 
     def update_state(self, **fields: Any) -> None:
-        self.state = self.state._replace(**fields)
+        values = list(self.state)  # `_replace` looks at every field, which a lone write would notice
+        for name, value in fields.items():
+            values[_PLACES[name]] = value
+        self.state = State._make(values)
 
     def announce(self, topic: Topic, rows: int = 0) -> None:
         """Take the next sequence number, so that every process hears of a change to ``topic``."""
@@ -69,9 +73,14 @@ class Transaction(ABC):
         self.update_state(clock=first + count - 1)
         return range(first, first + count)
 
-    def commit(self) -> None:
-        if self.state != self._committed:
+    def save_state(self) -> None:
+        """`commit` does this too."""
+        if self.state != self._saved:
             self.run(_UPDATE_STATE, *self.state)
+            self._saved = self.state
+
+    def commit(self) -> None:
+        self.save_state()
         self.run("COMMIT")
 
     @abstractmethod
