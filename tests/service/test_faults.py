@@ -171,6 +171,21 @@ def test_a_full_disk_refuses_writes_and_loses_nothing(small_disk, site):
     assert site.serve().stats()["ratings"] == 1441 + 3000 * statuses.count(200)
 
 
+def test_a_rating_whose_commit_fails_shows_in_no_list(postgres_site):
+    server = plant(postgres_site.serve())
+    before = server.recommendations("fan-a0")
+    postgres_site.sql(
+        "CREATE FUNCTION refuse() RETURNS trigger AS 'BEGIN PERFORM pg_sleep(0.1); RAISE disk_full; END' "
+        "LANGUAGE plpgsql; CREATE CONSTRAINT TRIGGER at_commit AFTER INSERT ON ratings INITIALLY DEFERRED "
+        "FOR EACH ROW WHEN (new.rating = 0.5) EXECUTE FUNCTION refuse()"
+    )
+    row = {"user_id": "fan-a0", "item_id": before[0]["item_id"], "rating": 0.5}
+    assert server.http.post("/v1/ratings", json=row).status_code == 503
+    assert server.recommendations("fan-a0") == before
+    server.rate("someone else", {"a1": 5, "a2": 4})
+    assert server.recommendations("fan-a0") == before
+
+
 def test_a_fault_after_the_commit_neither_fails_nor_repeats_a_write(sqlite_site):
     server = sqlite_site.serve()
     lock = sqlite_site.data_dir / "cache" / "model.lock"

@@ -34,6 +34,22 @@ def test_the_way_that_ratings_arrive_does_not_matter(server, user):
     assert lists[0] == lists[1] == lists[2]
 
 
+def test_lone_writes_and_deletes_give_the_list_of_a_batch_of_what_is_left(server, user):
+    event = {"item_id": "a2", "type": "cart", "timestamp": 5000}
+    for row in rows(user):
+        server.post("/v1/ratings", row)
+    steps = [
+        (lambda: server.post("/v1/events", event | {"user_id": user}), HISTORY),
+        (lambda: server.delete(f"/v1/users/{user}/ratings/a1"), HISTORY[1:]),
+        (lambda: server.delete(f"/v1/users/{user}/ratings/a2"), HISTORY[2:]),
+    ]
+    for number, (step, left) in enumerate(steps):
+        server.post("/v1/events", event | {"user_id": f"{user}-{number}"})
+        server.post("/v1/ratings", rows(f"{user}-{number}", left))
+        step()
+        assert server.recommendations(user, n=15) == server.recommendations(f"{user}-{number}", n=15)
+
+
 @pytest.mark.parametrize("strategy", ["best", "rating"])
 def test_an_inline_history_gives_the_stored_ones_list_and_stores_nothing(server, user, strategy):
     ratings = [{"item_id": i, "rating": r, "timestamp": t} for i, r, t in HISTORY]

@@ -43,6 +43,13 @@ def _add_links(
 
 
 @kernel
+def _under_exp(x: np.float32) -> np.float32:
+    """``(1 + x/4)⁴``, which is never above ``eˣ``, and is far quicker."""
+    root = max(np.float32(1) + x * np.float32(0.25), np.float32(0))
+    return np.float32((root * root) * (root * root))
+
+
+@kernel
 def scan(
     first_row: int,
     vectors: Floats,
@@ -132,10 +139,10 @@ def scan(
                 continue
         odds_against = np.float32(0)
         if like_slope:
-            exponent = like_slope * (like_pivot - float(dot(rating_vectors[j], rater)))
-            odds_against = np.exp(np.float32(min(exponent, 30.0)))
-            if 0 < most < bar * (np.float32(1) + odds_against):
+            exponent = np.float32(min(like_slope * (like_pivot - float(dot(rating_vectors[j], rater))), 30.0))
+            if 0 < most < bar * (np.float32(1) + _under_exp(exponent)):
                 continue
+            odds_against = np.exp(exponent)
         score = rest + scale * dot(query, vectors[j])
         offer(scores, rows, score / (np.float32(1) + odds_against) if score > 0 else score, np.int32(first_row + j))
         bar = scores[0] - _ROUNDING * abs(scores[0])

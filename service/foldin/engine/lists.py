@@ -156,7 +156,7 @@ async def recommend(
     keys = picks.keys.tolist()
     items: list[Recommendation] = [
         {"item_id": ids[key], "score": score, "predicted_rating": rating, "source": "personal"}
-        for key, score, rating in zip(keys, picks.scores, picks.ratings, strict=True)
+        for key, score, rating in zip(keys, picks.scores, picks.ratings, strict=False)  # an array is slow to end
     ]
     for item in items[picks.personal :]:
         item["source"] = "popular"

@@ -24,8 +24,6 @@ _INLINE_ITEMS, _INLINE_DEPTH = 200_000, 100
 class Selection:
     """The items that one list may show, fixed at the start so that the scan can leave the event loop."""
 
-    _lined_up = 0
-
     def __init__(self, live: Live, options: SimilarOptions, left_out: Rows, candidates: Sequence[str] | None) -> None:
         self.live, self.served = live, live.served
         self.depth = options.offset + options.n
@@ -55,12 +53,9 @@ class Selection:
         if self.is_heavy:
             return await asyncio.to_thread(work)
         # The pauses line up concurrent requests' scans, which would otherwise push all else out of the CPU's cache.
-        Selection._lined_up += 1
-        place = Selection._lined_up
         await asyncio.sleep(0)
         result = work()
-        if Selection._lined_up > place:
-            await asyncio.sleep(0)
+        await asyncio.sleep(0)
         return result
 
 

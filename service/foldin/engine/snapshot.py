@@ -13,6 +13,7 @@ from foldin.engine import pairs as pair_rules
 from foldin.engine.cache import FolderCache
 from foldin.engine.child import Report
 from foldin.engine.pairs import BLANK, EVENT_FIELDS, NO_PAIRS, PAIR, RATING_FIELDS, Pairs, pair_codes
+from foldin.engine.shared_read import read_all_ratings
 from foldin.errors import FoldinError
 from foldin.logs import log
 from foldin.settings import Settings
@@ -103,12 +104,13 @@ def digested_users(tx: Transaction, after_key: int = 0) -> NDArray[Any]:
     return np.fromiter(users, [("key", "i4"), ("digest", "S16")])
 
 
-def _advance(old: Snapshot, tx: Transaction) -> Snapshot:
+def _advance(old: Snapshot, tx: Transaction, settings: Settings) -> Snapshot:
     weights = pair_rules.weights_by_key(configuration.event_types(tx))
     tombstones = removal.tombstones_after(tx, old.seq)
     erased = [stone.key for stone in tombstones if stone.kind == "users"]
+    ratings = changes.changed_ratings(tx, old.seq) if old.seq else read_all_ratings(tx, settings)
     users, pairs = old.updated_pairs(
-        updates_from(changes.changed_ratings(tx, old.seq), changes.changed_events(tx, old.seq), weights),
+        updates_from(ratings, changes.changed_events(tx, old.seq), weights),
         erased,
         [stone.key for stone in tombstones if stone.kind == "items"],
     )
@@ -130,7 +132,7 @@ class Snapshots:
     """The machine's one cached snapshot, which any process brings up to date for all."""
 
     def __init__(self, database: Database, settings: Settings) -> None:
-        self._database = database
+        self._database, self._settings = database, settings
         self._cache = FolderCache(settings.cache_dir / "feedback")
 
     def cached(self) -> Snapshot:
@@ -148,7 +150,7 @@ class Snapshots:
                 if max(state.ratings_seq, state.events_seq, state.bulk_seq, state.tombstones_seq) <= old.seq:
                     position = np.array([state.seq, state.changed_rows], np.int64)
                     return Snapshot(position, *(getattr(old, field.name) for field in fields(old)[1:]))
-                new = _advance(old, tx)
+                new = _advance(old, tx, self._settings)
             try:
                 return self._save(new)
             except (OSError, FoldinError) as error:
