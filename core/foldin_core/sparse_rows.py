@@ -39,7 +39,10 @@ class SparseRows(NamedTuple):
 
     def totals(self) -> Doubles:
         """The sum of each row's values."""
-        return np.diff(np.concatenate(([0], np.cumsum(self.values, dtype=np.float64)))[self.offsets])
+        filled = np.diff(self.offsets) > 0
+        totals = np.zeros(len(filled))
+        totals[filled] = np.add.reduceat(self.values, self.offsets[:-1][filled], dtype=np.float64)
+        return totals
 
     def part(self, first: int, last: int) -> "SparseRows":
         """A view of a range of rows."""

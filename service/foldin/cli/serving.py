@@ -27,16 +27,30 @@ _DRAIN_SECONDS = 20
 @click.option("--workers", default=1, type=click.IntRange(1), help="Server processes, at most one for each core.")
 def serve(host: str, port: int, workers: int) -> None:
     """Migrate the database, load it and serve."""
-    from foldin.engine.access import admin_key_file, load_admin_key
+    from foldin.engine.child import run_in_child
 
     listener, url = _listen(host, port)
-    settings, database = terminal.start(serving=True)
+    settings = terminal.configure()
+    if workers == 1:
+        greeting = _prepare(settings, url)
+    else:  # this process will only watch the workers, and need not keep the database's libraries in memory
+        greeting = run_in_child(_prepare, settings, url, wanted=lambda _: True, polite=False)
+    click.echo(greeting)
+    _run(settings, listener, workers)
+
+
+def _prepare(settings: "Settings", url: str, _report: object = None) -> str:
+    """Migrate the database, make the admin key if there is none, and return what to tell the user."""
+    from foldin.engine.admin_key import admin_key_file, load_admin_key
+    from foldin.engine.startup import open_database
+
+    database = open_database(settings, serving=True)
     database.close()
     key, is_new = load_admin_key(settings)
-    click.echo(f"foldin is serving {database.description} at {url} (the dashboard; the API is at {url}/docs)")
+    greeting = f"foldin is serving {database.description} at {url} (the dashboard; the API is at {url}/docs)"
     if is_new:
-        click.echo(f"Your admin key, shown this once and kept in {admin_key_file(settings)}:\n\n    {key}\n")
-    _run(settings, listener, workers)
+        greeting += f"\nYour admin key, shown this once and kept in {admin_key_file(settings)}:\n\n    {key}\n"
+    return greeting
 
 
 @click.command()
@@ -45,7 +59,7 @@ def serve(host: str, port: int, workers: int) -> None:
 def demo(host: str, port: int) -> None:
     """Serve a generated sample from a temporary database."""
     from foldin.cli import sample
-    from foldin.engine.access import load_admin_key
+    from foldin.engine.admin_key import load_admin_key
     from foldin.engine.importing import import_file
     from foldin.engine.training_jobs import train_and_wait
     from foldin.engine.training_options import TrainingOptions

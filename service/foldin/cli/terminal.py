@@ -1,5 +1,6 @@
 """What the commands share: opening the database, progress bars, tables and ``--json``."""
 
+import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -19,14 +20,21 @@ Model = TypeVar("Model", bound="BaseModel")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 
-def start(*, serving: bool = False, needs_data: bool = False) -> "tuple[Settings, Database]":
-    """Run in the wrong folder, a command would work on a new database. So it says so, or with ``needs_data`` stops."""
-    from foldin.engine.startup import open_database
+def configure() -> "Settings":
     from foldin.logs import configure_logs
     from foldin.settings import load_settings
 
+    gc.set_threshold(20_000)  # at the default, looking for cycles slows the load of a large catalogue
     settings = load_settings()
     configure_logs(settings)
+    return settings
+
+
+def start(*, serving: bool = False, needs_data: bool = False) -> "tuple[Settings, Database]":
+    """Run in the wrong folder, a command would work on a new database. So it says so, or with ``needs_data`` stops."""
+    from foldin.engine.startup import open_database
+
+    settings = configure()
     is_new = not settings.database_url and not settings.sqlite_file.exists()
     if is_new and needs_data:
         raise FoldinError("not_found", f"There is no database in {settings.data_dir.absolute()}. Set FOLDIN_DATA_DIR.")

@@ -4,13 +4,12 @@ import hmac
 import math
 import time
 from functools import lru_cache
-from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import jwt
 import limits
-from filelock import FileLock
 
+from foldin.engine.admin_key import load_admin_key
 from foldin.engine.live import Live
 from foldin.errors import FoldinError
 from foldin.settings import Settings
@@ -41,24 +40,6 @@ class Caller(NamedTuple):
 
 def unauthorized(detail: str) -> FoldinError:
     return FoldinError("unauthorized", detail, headers={"WWW-Authenticate": "Bearer"})
-
-
-def admin_key_file(settings: Settings) -> Path:
-    return settings.data_dir / "admin-key"
-
-
-def load_admin_key(settings: Settings) -> tuple[str, bool]:
-    """The key, and whether it was generated just now."""
-    if settings.admin_key:
-        return settings.admin_key.get_secret_value(), False
-    path = admin_key_file(settings)
-    with FileLock(settings.cache_dir / "start.lock"):
-        path.touch(0o600)
-        if key := path.read_text().strip():
-            return key, False
-        key = keys.new_secret("admin")
-        path.write_text(f"{key}\n")
-        return key, True
 
 
 class Access:

@@ -92,11 +92,11 @@ class Service:
         await self.wait_for(self.live.state.seq, timeout=600)
 
     def _load(self) -> Live:
+        gc.set_threshold(20_000)  # the default is passed by the requests in flight alone, which leave no cycles
         threadpool_limits(1)
         metrics.forget_dead_workers()
         warm_up()
         live = Live(self.database, self.settings)
         gc.collect()
         gc.freeze()  # or every full collection would pause the server to walk numba's and the catalogue's objects
-        gc.set_threshold(20_000)  # the default is passed by the requests in flight alone, which leave no cycles
         return live

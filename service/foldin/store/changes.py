@@ -92,7 +92,7 @@ def feedback_of(tx: Transaction, user_keys: Sequence[int]) -> tuple[NDArray[Any]
 def changed_items(tx: Transaction, after: int) -> list[ItemRow]:
     if tx.state.items_seq <= after:
         return []
-    return [ItemRow._make(row) for row in tx.rows(f"{SELECT_ITEMS} WHERE seq > ?", after)]
+    return [ItemRow._make(row) for batch in tx.batches(f"{SELECT_ITEMS} WHERE seq > ?", after) for row in batch]
 
 
 def item_ids(tx: Transaction) -> list[tuple[str, int]]:
