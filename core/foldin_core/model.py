@@ -117,7 +117,7 @@ class Model:
             wanted, personal = _BY_PRIOR, False
         rows, scores = self._top(strategy, wanted, self.reach.links, n, allowed, exclude, diversity)
         ratings = np.empty(len(rows), np.float32)
-        if rating := self.rating:
+        if (rating := self.rating) and len(query.rater):
             for part in self._parts:
                 rate(part.first_row, part.rating_vectors, query.rater, rating.low, rating.high, rows, ratings)
         else:
