@@ -13,9 +13,13 @@ Timings = dict[str, float]
 """Milliseconds, by job."""
 
 
-def time_features(site: Site, server: Server) -> Timings:
+def time_features(site: Site) -> Timings:
     random = np.random.default_rng(0)
     users, items = ((site.folder / f"{name}.txt").read_text().split() for name in ("users", "items"))
+    records = (f"{item},Title of {item},c{n % 100}\n" for n, item in enumerate(items))
+    catalogue = site.write("catalogue.csv", "item_id,title,categories\n" + "".join(records))
+    importing = {"`foldin import items`": 1000 * seconds(lambda: site.json("import", "items", catalogue))}
+    server = site.serve()
 
     def some(ids: list[str], count: int) -> list[str]:
         return [ids[at] for at in random.integers(len(ids), size=count)]
@@ -36,11 +40,6 @@ def time_features(site: Site, server: Server) -> Timings:
             "/v1/recommendations", {"ratings": [{"item_id": item, "rating": 5} for item in some(items, 10)]}
         )
 
-    records = [
-        {"item_id": item, "title": f"Title of {item}", "categories": [f"c{n % 100}"]} for n, item in enumerate(items)
-    ]
-    for at in range(0, len(records), 10_000):
-        server.post("/v1/items", records[at : at + 10_000])
     timings = {
         "A list": lists(),
         "A list of 1,000": lists(n=1000),
@@ -65,7 +64,7 @@ def time_features(site: Site, server: Server) -> Timings:
         "An item_cf list": lists(strategy="item_cf"),
         "Similar users": typical(lambda user: server.get(f"/v1/users/{user}/similar"), count=5),
     }
-    return timings | _heavy_user(server, items) | _commands(site, users)
+    return timings | _heavy_user(server, items) | importing | _commands(site, users)
 
 
 def _heavy_user(server: Server, items: list[str]) -> Timings:

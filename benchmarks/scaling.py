@@ -100,7 +100,7 @@ def measure(
                 server = site.serve()
                 yield from list_rows(site, (server, baseline), 10)
                 server.stop()
-        timings[size] = own | features.time_features(site, site.serve())
+        timings[size] = own | features.time_features(site)
         if shape != LARGE:
             timings[size]["`foldin export ratings` to Parquet"] = 1000 * seconds(
                 lambda: site.json("export", "ratings", "out.parquet")
