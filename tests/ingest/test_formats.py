@@ -1,15 +1,12 @@
 import gzip
 import io
 import json
-import os
-import threading
 import zipfile
 from datetime import datetime
 
 import duckdb
 import pytest
 
-from foldin.ingest import ReadOptions, read_file
 from tests.ingest.reading import micros, read, refusal, workbook
 
 NAMES = ["userId", "movieId", "rating", "timestamp"]
@@ -128,13 +125,6 @@ def test_a_json_array_may_span_many_blocks():
     result = read(json.dumps(records, indent=1))
     assert len(result.rows) == 2999
     assert list(result.skipped.values()) == [[2 + 6 * 2900]]
-
-
-def test_a_pipe_can_be_read(tmp_path):
-    os.mkfifo(tmp_path / "pipe")
-    threading.Thread(target=(tmp_path / "pipe").write_bytes, args=[FORMS["gzip"]], daemon=True).start()
-    with read_file(tmp_path / "pipe", "ratings", ReadOptions(), work_dir=tmp_path) as file:
-        assert file.report.accepted == 3
 
 
 @pytest.mark.parametrize(

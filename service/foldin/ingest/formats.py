@@ -70,10 +70,8 @@ def _unpack(path: Path, reading: Reading) -> Path:
         raise invalid(f"The file cannot be opened: {error.strerror}.") from error
     with source:
         if source.peek().startswith(GZIP):
-            packed = source.tell if source.seekable() else None
-            return _copy(gzip.open(source), reading.folder / "gunzipped", packed, reading)
-        # The file is read more than once, which a pipe cannot be.
-        return path if source.seekable() else _copy(source, reading.folder / "piped", None, reading)
+            return _copy(gzip.open(source), reading.folder / "gunzipped", source.tell, reading)
+    return path
 
 
 def _open_archive(path: Path, reading: Reading, progress: Progress) -> Table:
@@ -97,14 +95,11 @@ def _open_archive(path: Path, reading: Reading, progress: Progress) -> Table:
     return _open_plain(target, reading, progress)
 
 
-def _copy(
-    source: IO[bytes] | io.BufferedIOBase, target: Path, packed: Callable[[], int] | None, reading: Reading
-) -> Path:
+def _copy(source: IO[bytes] | io.BufferedIOBase, target: Path, packed: Callable[[], int], reading: Reading) -> Path:
     """Copy within the limits. ``packed`` tells how many compressed bytes have been used up."""
     with source, target.open("wb") as copy:
         while block := source.read(2**20):
-            size = copy.tell() + len(block)
-            limits.check_expansion(packed() if packed else size, size, reading.options.max_bytes)
+            limits.check_expansion(packed(), copy.tell() + len(block), reading.options.max_bytes)
             copy.write(block)
     return target
 

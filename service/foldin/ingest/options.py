@@ -1,10 +1,10 @@
 """What a caller can say about a file."""
 
-import time
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from foldin import clock
 from foldin.errors import FoldinError
 from foldin.rules import Scale
 
@@ -29,7 +29,7 @@ class ReadOptions:
     """The known types, in lower case."""
     max_bytes: int = 20 * 10**9
     """The limit on the decompressed size."""
-    now: int = field(default_factory=lambda: time.time_ns() // 1000)
+    now: int = field(default_factory=clock.now)
     """Unix microseconds. Later times count as this one."""
 
 

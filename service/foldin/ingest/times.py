@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
 
+from foldin.clock import SECOND
 from foldin.ingest.cells import folded, is_missing
 from foldin.ingest.options import DateOrder
 from foldin.ingest.report import invalid
@@ -13,7 +14,6 @@ from foldin.rules import MILLISECONDS_FROM, NO_TIME
 
 UNREADABLE = NO_TIME + 1
 MYSQL_NO_DATE = "0000-00-00"
-SECOND = 1_000_000
 DAY = 86_400 * SECOND
 EPOCH = date(1970, 1, 1).toordinal()
 SPREADSHEET_EPOCH = 25_569
