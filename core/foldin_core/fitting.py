@@ -19,7 +19,7 @@ from foldin_core.rating_training import train_rating_model
 from foldin_core.reach import Reach
 from foldin_core.recent import HISTORY_LIMIT, oldest_first
 from foldin_core.settings import Progress, TrainingSettings
-from foldin_core.shelf import Vectors
+from foldin_core.shelf import Lengths, Vectors
 from foldin_core.sparse_rows import SparseRows
 from foldin_core.trend import Clock, Trend
 from foldin_core.tuning import Tuning
@@ -62,6 +62,8 @@ class Fitter:
             "factors", (power, loss), lambda: fit_factors(*pairs, *loss, self._seed, pool, part_of(progress, 0, 0.4))
         )
         vectors = self._reuse("vectors", (power, loss), lambda: Vectors.coded(factors.vectors))
+        squares = factors.item_gram, factors.user_gram.diagonal()
+        lengths = self._reuse("lengths", (power, loss), lambda: Lengths.against(factors.vectors, *squares))
         overlaps = self._reuse("overlaps", power, lambda: count_overlaps(*pairs, pool))
         progress(0.75)
         links = self._reuse("links", (power, tuning.link_ridge), lambda: learn_links(overlaps, tuning.link_ridge, pool))
@@ -71,7 +73,7 @@ class Fitter:
         )
         progress(1)
         rating_vectors = self.rating.item_vectors if self.rating else np.empty((self.data.n_items, 0), np.float32)
-        items = ItemSet(0, vectors, rating_vectors, self._counts, recent, trend, tuning)
+        items = ItemSet(0, vectors, rating_vectors, self._counts, recent, trend, tuning, lengths)
         return Model(self.rating, Reach(factors, links, self._typical_strength, self.clock.runs), items)
 
     def _reuse(self, name: str, settings: Hashable, build: Callable[[], _Part]) -> _Part:

@@ -7,7 +7,7 @@ import numpy as np
 
 from foldin_core.arrays import Floats
 from foldin_core.rating_model import FIRST_FACTOR
-from foldin_core.shelf import Section, Shelf, Vectors, row_norms
+from foldin_core.shelf import Lengths, Section, Shelf, Vectors, row_norms
 from foldin_core.trend import Trend
 from foldin_core.tuning import Tuning
 
@@ -32,6 +32,8 @@ class ItemSet:
     """That count, decayed."""
     trend: Trend
     tuning: Tuning
+    lengths: Lengths | None = None
+    """For the ``best`` shelf, if there are any that bound more tightly than the vectors' own."""
     shelves: dict[str, Shelf] = field(default_factory=dict)
     """Those of `KINDS` that have been asked for or loaded."""
 
@@ -47,10 +49,11 @@ class ItemSet:
         return Section(self.first_row, self.shelves[kind], vectors, self.rating_vectors)
 
     def _arrange(self, kind: str) -> Shelf:
-        norms, width = self.vectors.norms, self.vectors.exact.shape[1]
+        norms = self.vectors.norms
+        plain = Lengths(norms, np.ones(self.vectors.exact.shape[1], np.float32))
         if kind == "best":
             scales = self.trend.rise(self.counts, self.recent) ** np.float32(self.tuning.trend_power)
-            return Shelf.scaled(norms, width, scales, self.trend.demand(self.counts, self.recent))
+            return Shelf.scaled(self.lengths or plain, scales, self.trend.demand(self.counts, self.recent))
         if kind == "similar":
             # The vector of an item with few users points almost anywhere, so its cosines count for less.
             trust = self.counts / (self.counts + _USERS_FOR_HALF_TRUST)
@@ -58,7 +61,7 @@ class ItemSet:
             typical = np.square(self.counts).sum(dtype=np.float64) / max(self.counts.sum(dtype=np.float64), 1)
             trust *= (1 + self.counts * np.float32(4 / max(typical, 1))) ** np.float32(_FAME_POWER)
             scales = np.divide(trust, norms, out=np.zeros_like(trust), where=norms >= SHORTEST_VECTOR)
-            return Shelf.scaled(norms, width, scales, np.zeros_like(scales))
+            return Shelf.scaled(plain, scales, np.zeros_like(scales))
         if kind == "rating":
             return Shelf.by_dot(self.rating_vectors)
         return Shelf.by_prior(self.recent if kind == "trending" else self.counts)

@@ -16,6 +16,7 @@ import numpy as np
 from foldin_core.arrays import Codes, Floats, Mask, Rows
 from foldin_core.kernels.codes import CODE_WIDTH
 from foldin_core.kernels.heap import sort_best_first
+from foldin_core.kernels.lanes import new_table, width_for
 from foldin_core.kernels.scan import scan
 from foldin_core.sparse_rows import SparseRows
 
@@ -46,6 +47,20 @@ class Query(NamedTuple):
     """What the vector is multiplied by for items that no link can lead to."""
 
 
+class Lengths(NamedTuple):
+    """The norms of vectors whose columns are divided by ``spread``."""
+
+    norms: Floats
+    spread: Floats
+
+    @classmethod
+    def against(cls, vectors: Floats, own_squares: Floats, query_squares: Floats) -> "Lengths":
+        """The spread that bounds best, given how the vectors' and the queries' squares are shared among the columns."""
+        own, asked = (each / (each.mean() + 1e-30) + 1e-3 for each in (own_squares, query_squares))
+        spread = ((own / asked) ** 0.25).astype(np.float32)
+        return cls(np.sqrt(np.einsum("ij,ij,j->i", vectors, vectors, spread**-2)), spread)
+
+
 class Shelf(NamedTuple):
     """The bounds for one kind of list: ``query·vector ≤ query·centre + ‖query∘spread‖ ‖(vector - centre)/spread‖``."""
 
@@ -69,13 +84,13 @@ class Shelf(NamedTuple):
         return cls(table, frame, order, np.maximum.accumulate(bounds[order[::-1]])[::-1].copy())
 
     @classmethod
-    def scaled(cls, norms: Floats, width: int, scales: Floats, priors: Floats) -> "Shelf":
-        """For vectors around the origin, with these norms."""
-        return cls.of(norms, scales, priors, np.repeat(np.array([[0], [1]], np.float32), width, axis=1))
+    def scaled(cls, lengths: Lengths, scales: Floats, priors: Floats) -> "Shelf":
+        """For vectors around the origin."""
+        return cls.of(lengths.norms, scales, priors, np.stack((np.zeros_like(lengths.spread), lengths.spread)))
 
     @classmethod
     def by_prior(cls, priors: Floats) -> "Shelf":
-        return cls.scaled(np.zeros_like(priors), 0, np.zeros_like(priors), priors)
+        return cls.scaled(Lengths(np.zeros_like(priors), NO_FLOATS), np.zeros_like(priors), priors)
 
     @classmethod
     def by_dot(cls, vectors: Floats) -> "Shelf":
@@ -99,7 +114,8 @@ class Vectors(NamedTuple):
 
     @classmethod
     def coded(cls, exact: Floats) -> "Vectors":
-        codes, steps = np.zeros((len(exact), CODE_WIDTH), np.int8), np.empty(len(exact), np.float32)
+        codes = new_table(len(exact), width_for(CODE_WIDTH // 4)).view(np.int8)  # a row fills two cache lines
+        steps = np.empty(len(exact), np.float32)
         for start in range(0, len(exact), _BLOCK):
             block = slice(start, start + _BLOCK)
             steps[block] = np.maximum(np.abs(exact[block]).max(axis=1) / 127, 1e-30)

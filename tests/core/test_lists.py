@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from foldin_core.shelf import NO_ROWS, Query, Section, Shelf, Vectors, best_rows
+from foldin_core.shelf import NO_ROWS, Lengths, Query, Section, Shelf, Vectors, best_rows
 from foldin_core.training import train
 from tests.core.ranking_data import (
     TASTES,
@@ -60,7 +60,8 @@ def test_a_large_shelf_is_exact_under_any_filter_even_where_codes_cannot_tell_it
     rng = np.random.default_rng(0)
     exact = rng.standard_normal(16, np.float32) + np.float32(spread) * rng.standard_normal((30_000, 16), np.float32)
     vectors, ones, query = Vectors.coded(exact), np.ones(len(exact), np.float32), exact[0]
-    section = Section(0, Shelf.scaled(vectors.norms, 16, ones, 0 * ones), vectors, exact)
+    lengths = Lengths.against(exact, *rng.lognormal(0, 3, (2, 16)))
+    section = Section(0, Shelf.scaled(lengths, ones, 0 * ones), vectors, exact)
     allowed = rng.random(len(exact)) < share
     found, scores = best_rows([section], planted_model().reach.links, Query(query), 10, allowed, NO_ROWS)
     assert_best(found, scores, exact.astype(np.float64) @ query, allowed, 10)

@@ -108,7 +108,7 @@ def scan(
     for f in range(len(query) if has_codes else 0):
         coded[f] = np.int16(np.rint(query[f] / unit))
     # The most that rounding a vector's codes and the query's can have taken from their product, in steps.
-    lost = np.float32(0.501 * np.sqrt(len(query)) * length + 64 * len(query) * unit)
+    lost = np.float32(0.501 * np.sqrt(len(query) * dot(query, query)) + 64 * len(query) * unit)
 
     bar = scores[0] - _ROUNDING * abs(scores[0])
     for turn in range(-np.int64(count), len(order)):
@@ -120,7 +120,7 @@ def scan(
             j = np.uint32(order[turn])
             upcoming = order[np.uint64(min(turn + 12, len(order) - 1))]
             if has_codes:
-                prefetch(codes, upcoming, 3)
+                prefetch(codes, upcoming, 2)
             else:
                 prefetch(vectors, upcoming, 2)
             prefetch(table, upcoming, 1)

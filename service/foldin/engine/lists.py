@@ -1,5 +1,6 @@
 """Top-N lists, by every strategy."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, cast
 
@@ -150,6 +151,8 @@ async def recommend(
         require_ratings(live, f"strategy={options.strategy}")
         if options.strategy != "rating" and live.feedback.totals[RATINGS]:
             matrix = (await live.crowd.view(live.feedback, live.state)).ratings
+    elif live.folds_in_often:
+        await asyncio.sleep(0)  # lines up concurrent requests' fold-ins, as `Selection.run` does their scans
     request = _Request(live, person_of(), options, candidates, matrix)
     picks, reasons = await request.selection.run(request.compute)
     ids = live.catalogue.ids

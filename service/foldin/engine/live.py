@@ -68,6 +68,11 @@ class Live:
     def model_version(self) -> int | None:
         return self.served.version.version if self.served else None
 
+    @property
+    def folds_in_often(self) -> bool:
+        """Whether more users ask for lists than the cache holds."""
+        return self._users.people.has_overflowed
+
     def anticipate(self, changes: Changes) -> None:
         """Fold a lone write in while its commit waits for the disk. Nothing shows unless `apply` gets these changes."""
         if preview := self.feedback.preview(changes):

@@ -68,6 +68,7 @@ class _Latest(Generic[T]):
     def __init__(self, budget: int) -> None:
         self._entries: OrderedDict[int, tuple[T, int]] = OrderedDict()
         self._room = budget
+        self.has_overflowed = False
 
     def get(self, user: int) -> T | None:
         entry = self._entries.get(user)
@@ -78,6 +79,7 @@ class _Latest(Generic[T]):
         self._room -= size + _OBJECT_BYTES
         while self._room < 0:
             self._room += self._entries.popitem(last=False)[1][1]
+            self.has_overflowed = True
         return value
 
     def drop(self, user: int) -> None:
