@@ -52,7 +52,7 @@ class Feedback:
         """The sums of the tallies' columns."""
         self._user_count = int(np.count_nonzero(np.diff(snapshot.offsets)))
         self.recent_users_of_item: defaultdict[int, set[int]] = defaultdict(set)
-        self._items = snapshot.pairs["item"].data  # single values are read several times faster through a memoryview
+        self._items = snapshot.pairs["item"].data  # a memoryview makes no NumPy scalar for each value read
         self._bytes = snapshot.pairs.view(np.uint8).data
         self._keys: dict[bytes, int] = {}
         self._recent: dict[int, dict[int, _Recent]] = {}

@@ -1,6 +1,7 @@
 """Reading the catalogue."""
 
 import asyncio
+from typing import cast
 
 import numpy as np
 
@@ -53,5 +54,5 @@ def _describe(live: Live, key: int) -> Item:
         **live.catalogue.details(key),
         "hidden": bool(live.catalogue.hidden[key]),
         "rating_count": int(tally[RATINGS]),
-        "rating_mean": float(f"{tally[RATING_SUM] / tally[RATINGS]:.7g}") if tally[RATINGS] else None,
+        "rating_mean": cast(float, np.float32(tally[RATING_SUM] / tally[RATINGS])) if tally[RATINGS] else None,
     }

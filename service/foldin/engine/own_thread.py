@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 class OwnThread:
-    """Like an executor of one thread, whose second future and locks would cost a tenth of a lone write's time."""
+    """Like an executor of one thread, without the second future and the locks that every write would wait for."""
 
     def __init__(self, name: str) -> None:
         self._loop = asyncio.get_running_loop()

@@ -51,15 +51,17 @@ async def similar_items(live: Live, item_id: str, options: SimilarOptions) -> Si
 async def similar_users(live: Live, user_id: str, page: Page) -> list[tuple[int, float]]:
     """User keys and scores. Only the users who share most of the history are folded in and compared."""
     crowd = await live.crowd.view(live.feedback, live.state)
-    served, person, feedback = live.served, live.person(user_id), live.feedback
-    profile = served and served.profile(person.pairs)
+    served, feedback = live.served, live.feedback
+    asker = feedback.user_key(user_id)
+    pairs = feedback.pairs(asker)
+    profile = served and served.profile(pairs)
     if not (served and profile and profile.personal):
         return []
 
     def compute() -> list[tuple[int, float]]:
         depth = min(page.offset + page.n, MAX_SIMILAR_USERS)
         pool = _USER_POOL if depth <= _USER_POOL // 3 else 2 * MAX_SIMILAR_USERS
-        others = (user for user in crowd.closest_users(person.seen, pool).tolist() if user != person.user)
+        others = (user for user in crowd.closest_users(pairs["item"], pool).tolist() if user != asker)
         profiles = ((user, served.profile(feedback.pairs(user))) for user in others)
         scored = [(user, _likeness(profile, other)) for user, other in profiles if other.personal]
         return sorted(scored, key=lambda entry: -entry[1])[page.offset : depth]

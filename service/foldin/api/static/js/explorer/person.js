@@ -10,7 +10,7 @@ const KINDS = ["ratings", "events"];
 
 const ratingsByItem = (rows) => new Map(rows.map((row) => [row.item_id, row.rating]));
 
-/** `{ user_id, ratings, events }`, the counts of a user's stored feedback. Null if there is none. */
+/** Whether a user has any stored feedback. */
 async function isStored(userId) {
   // No user has these ids, and the browser would read them as steps in the path.
   if (userId === "." || userId === "..") return false;
