@@ -15,6 +15,7 @@ KINDS = ("best", "rating", "trending", "popular", "similar")
 SHORTEST_VECTOR = 1e-12
 """An item whose vector is shorter has no direction, and so nothing is similar to it."""
 _USERS_FOR_HALF_TRUST = 7
+_USERS_FOR_HALF_LINKS = 20
 _FAME_POWER = -0.25
 
 
@@ -53,6 +54,8 @@ class ItemSet:
         plain = Lengths(norms, np.ones(self.vectors.exact.shape[1], np.float32))
         if kind == "best":
             scales = self.trend.rise(self.counts, self.recent) ** np.float32(self.tuning.trend_power)
+            if self.first_row:  # a new item's factors stand in for links too, which few users would not earn it
+                scales *= (self.counts + _USERS_FOR_HALF_LINKS / 4) / (self.counts + _USERS_FOR_HALF_LINKS)
             return Shelf.scaled(self.lengths or plain, scales, self.trend.demand(self.counts, self.recent))
         if kind == "similar":
             # The vector of an item with few users points almost anywhere, so its cosines count for less.

@@ -131,7 +131,10 @@ class Model:
     def explain(
         self, profile: Profile, rows: Rows, *, strategy: Strategy = "best", allowed: Mask | None = None, count: int = 3
     ) -> list[tuple[Rows, Floats]]:
-        """For each row, the allowed items of the history that raised its reach or its rating most, and by how much."""
+        """For each row, the allowed items of the history that raised its reach or its rating most, and by how much.
+
+        An item that the user disliked is no reason.
+        """
         if strategy == "best":
             items = profile.taste.items
             through_factors, through_links = self.reach.contributions(profile.taste, rows, self._vectors(rows))
@@ -141,6 +144,9 @@ class Model:
             items, weights = profile.history.items, rating.contributions(profile.history, rater, rows, self.new_ratings)
         else:
             items, weights = NO_ROWS, np.empty((len(rows), 0), np.float32)
+        if self._scale:
+            disliked = profile.history.items[profile.history.ratings < self._scale.dislike]
+            weights[:, np.isin(items, disliked)] = 0
         return strongest_reasons(rows, items, weights, allowed, count)
 
     def similar_items(
@@ -167,7 +173,8 @@ class Model:
         self, profiles: Sequence[Profile], ratings: Floats, strengths: Floats, times: Seconds, users: int
     ) -> NewItem:
         """The mirror of `fold_in`, from the feedback of some of the ``users`` who touched a new item."""
-        weights = self.reach.weights(ratings, strengths, self.tuning)
+        # A visitor chooses how strong their events are, so none counts for more than a typical user does.
+        weights = np.minimum(self.reach.weights(ratings, strengths, self.tuning), 1)
         vector = self.reach.fold_in_item([profile.taste for profile in profiles], weights, users)
         raters = [profile.rating for profile in profiles if profile.rating]
         rating = self.rating.fold_in_item(raters, ratings) if self.rating else None

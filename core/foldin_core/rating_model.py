@@ -28,6 +28,9 @@ NOISE_BELIEF = 10.0
 """How many of a user's own ratings count as much as the population in estimating their noise."""
 
 _NOISE_ROUNDS = 3
+_FREEDOM, _ROBUST_ROUNDS = 4, 2
+_MOST_TRUST = 1.5
+"""Of one rater of a new item, in typical raters. Anyone can seem free of noise, by rating everything alike."""
 _DEVIATIONS_FOR_90_PERCENT = 1.645
 
 
@@ -140,15 +143,20 @@ class RatingModel:
         return RatingProfile(vector, x, lower, weight, 1 / next_weight, rated)
 
     def fold_in_item(self, raters: Sequence[RatingProfile], ratings: Floats) -> NewRatingItem:
-        """The mirror of `fold_in`: an item's posterior from its raters, held fixed. A NaN rating is skipped."""
-        shape = (len(raters), self.item_vectors.shape[1])
-        users = (
-            np.array([rater.mean for rater in raters], np.float32).reshape(shape),
-            np.array([_variances(rater.lower, self.user_prior) for rater in raters], np.float32).reshape(shape),
-            np.array([rater.weight / self.noise_precision for rater in raters], np.float32),
-        )
-        rows, prior = np.arange(len(raters), dtype=np.int32), self.item_prior
-        z, lower, _, _, rated = solve_posterior(rows, ratings, users, prior[0], prior, self._rule, 1)
+        """The mirror of `fold_in`: an item's posterior from its raters, held fixed. A NaN rating is skipped.
+
+        Training would learn that a rater is erratic from this very rating. Here the errors are taken as Student's t
+        instead, so that a rating counts for less the further it lies from what the prior and the others say.
+        """
+        shape, prior = (len(raters), self.item_vectors.shape[1]), self.item_prior
+        means = np.array([rater.mean for rater in raters], np.float32).reshape(shape)
+        variances = np.array([_variances(rater.lower, self.user_prior) for rater in raters], np.float32).reshape(shape)
+        trust = np.minimum([rater.weight / self.noise_precision for rater in raters], _MOST_TRUST)
+        rows, z = np.arange(len(raters), dtype=np.int32), prior[0]
+        for _ in range(_ROBUST_ROUNDS):
+            surprise = ((ratings - self.offset) / self.deviation - means @ z) ** 2 * self.noise_precision
+            users = means, variances, (trust * (_FREEDOM + 1) / (_FREEDOM + surprise)).astype(np.float32)
+            z, lower, _, _, rated = solve_posterior(rows, ratings, users, prior[0], prior, self._rule, 1)
         return NewRatingItem(z, _variances(lower, prior), rated)
 
     def predict(self, profile: RatingProfile, rows: Rows, new: NewRatingItems | None = None) -> Predictions:

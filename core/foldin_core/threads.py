@@ -1,10 +1,12 @@
 """Running kernels on several cores with results that do not depend on how many there are."""
 
+import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import pairwise
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -14,13 +16,29 @@ from foldin_core.arrays import Offsets
 
 _Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
+_MEMBERSHIP, _CONTROL_GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 Block = tuple[int, int]
 """The first row of a range, and the row after its last."""
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may run on, or its CPU quota if that is less."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min([cores, *_quotas()])
+
+
+def _quotas() -> Iterator[int]:
+    """In cores: those of this process's control group and the groups above it, in both of Linux's layouts."""
+    for line in _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else ():
+        _, controllers, path = line.split(":", 2)
+        names = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]
+        for group in (own := Path(path.lstrip("/")), *own.parents):
+            with suppress(OSError, ValueError):  # "max" is no limit, as is -1
+                text = " ".join((_CONTROL_GROUPS / controllers / group / name).read_text() for name in names)
+                quota, period = map(int, text.split())
+                if quota > 0:
+                    yield math.ceil(quota / period)
 
 
 @contextmanager

@@ -111,6 +111,31 @@ def test_a_new_item_is_predicted_as_its_raters_rated_it():
     assert loved > 4.3 and hated < 2
 
 
+def test_one_rater_who_hates_everything_else_cannot_put_a_new_item_first():
+    model = planted_model()
+    attacker = model.fold_in(history(np.arange(100), 1))
+    view = model.with_new_items([model.fold_in_item([attacker], *history([0], 5)[1:], users=1)])
+    queries = [model.fold_in(planted().history(user)).query for user in range(100)]
+    assert sum(240 in view.recommend(query, 3, strategy="rating").rows for query in queries) <= 5
+
+
+def test_strong_events_put_a_new_item_no_further_than_a_retrain_does():
+    def lists_with_it(model):
+        queries = (model.fold_in(own).query for own in users)
+        return sum(
+            240 in model.recommend(query, 10, exclude=own.items).rows for query, own in zip(queries, users, strict=True)
+        )
+
+    model, data = planted_model(rated=False), planted(rated=False)
+    users = [data.history(user) for user in range(len(data.offsets) - 1)]
+    strength, best_sellers = event_strength(5, 1, 1e15), np.sort(np.argsort(-model.trained.counts)[:10])
+    guest = history([*best_sellers, 240], strengths=[*[1] * 10, strength], times=data.times.max())
+    feedback = history([0] * 20, strengths=strength, times=data.times.max())[1:]
+    view = model.with_new_items([model.fold_in_item([model.fold_in(guest)] * 20, *feedback, users=20)])
+    retrained = train(from_histories(users + [guest] * 20, 241), tune=False, threads=1)
+    assert lists_with_it(view) <= lists_with_it(retrained)
+
+
 def test_embeddings_redo_a_prediction_by_hand():
     model = with_copies(planted_model(), planted(), [6])
     profile = model.fold_in(history([1, 2, 3], [3, 4, 2]))
