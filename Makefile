@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo install test lint openapi
+.PHONY: demo install test test-lowest lint openapi
 
 demo: install
 	$(BIN)/foldin demo $(ARGS)
@@ -12,6 +12,15 @@ install: $(VENV)/.installed
 
 test: $(VENV)/.installed-test
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+# The lowest versions that pyproject.toml allows, in an environment of their own.
+test-lowest: $(VENV)/.installed-test
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)/lowest
+	$(BIN)/uv pip compile --quiet --python $(BIN)/python --resolution lowest-direct --extra dask --no-deps --no-strip-extras \
+		pyproject.toml > $(VENV)/lowest/versions.txt
+	$(BIN)/uv pip install --quiet --python $(VENV)/lowest --requirement $(VENV)/lowest/versions.txt --editable '.[test]'
+	$(VENV)/lowest/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.installed-test
 	$(BIN)/ruff check .

@@ -2,16 +2,14 @@
 
 import math
 import re
-from datetime import datetime
 from typing import Annotated, Any
 
 import orjson
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema
 
-from foldin import clock, rules
+from foldin import rules, times
 
 _CONTROL = re.compile(f"[{rules.CONTROL_CHARACTERS}]")
-_NUMBER = re.compile(r"-?\d{1,18}(\.\d+)?", re.ASCII)
 
 
 def check_id(value: object) -> str:
@@ -26,20 +24,15 @@ def check_id(value: object) -> str:
 
 
 def _parse_time(value: object) -> int:
-    if isinstance(value, str) and len(value) != len("20240501") and _NUMBER.fullmatch(value):
-        value = float(value)
     try:
-        if isinstance(value, str):
-            at = clock.from_datetime(datetime.fromisoformat(value))
-        elif isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value):
-            at = round(value * (1000 if abs(value) >= rules.MILLISECONDS_FROM else clock.SECOND))
-        else:
+        if isinstance(value, bool) or not isinstance(value, str | int | float):
             raise ValueError
-    except (ValueError, OverflowError):
-        raise ValueError("write ISO 8601, like 2026-05-01T12:00:00Z, or Unix seconds or milliseconds") from None
+        at = times.from_text(value) if isinstance(value, str) else times.from_number(value)
+    except ValueError:
+        raise ValueError("write ISO 8601, like 2026-05-01T12:00:00Z, or a Unix time") from None
     if at < rules.EARLIEST_TIME:
         raise ValueError("the time lies before the year 1")
-    return min(at, 2**62)  # any future time will do
+    return at
 
 
 def _check_text(text: str) -> str:
@@ -82,7 +75,7 @@ Timestamp = Annotated[
     WithJsonSchema(
         {
             "anyOf": [{"type": "string", "format": "date-time"}, {"type": "number"}],
-            "description": "ISO 8601 (UTC without a zone), or Unix seconds or milliseconds.",
+            "description": "ISO 8601 (UTC without a zone), or Unix seconds, milli-, micro- or nanoseconds.",
         }
     ),
 ]

@@ -24,8 +24,6 @@ NO_TIME = -(2**62)
 """Times are Unix microseconds. This one stands for "unknown", and so loses to every real one."""
 EARLIEST_TIME = -62_135_596_800_000_000
 """The start of the year 1."""
-MILLISECONDS_FROM = 1e11
-"""A Unix time of this size or more is in milliseconds: as seconds it would lie past the year 5000."""
 NO_VALUE = 0.0
 """An event's value is positive. This one stands for "none given"."""
 

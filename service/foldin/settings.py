@@ -24,6 +24,7 @@ DEFAULT_EVENT_WEIGHTS = {
     "purchase": 5.0,
     DISMISS: 0.0,
 }
+_PUBLIC_METADATA = ["url", "image", "image_url", "price", "currency", "brand", "author", "year"]
 
 
 class Settings(BaseSettings):
@@ -34,13 +35,17 @@ class Settings(BaseSettings):
     admin_key: SecretStr | None = None
     rating_scale: Annotated[Scale | None, NoDecode] = None
     retrain_interval: float = Field(3600, ge=0)
-    event_weights: Annotated[dict[str, float], NoDecode] = {}
+    event_weights: Annotated[dict[str, float] | None, NoDecode] = None
     keep_models: int = Field(5, ge=2)
     dask_scheduler: str | None = None
     cors_origins: Annotated[list[str], NoDecode] = ["*"]
+    public_metadata: Annotated[list[str], NoDecode] = _PUBLIC_METADATA
     trusted_proxies: str = "127.0.0.1,::1"
     token_rate_limit: str = "600/minute"
     public_rate_limit: str = "1200/minute"
+    client_timeout: float = Field(30, gt=0)
+    keep_alive: float = Field(75, gt=0)
+    threads: int | None = Field(None, ge=1, le=1024)
     max_body_bytes: int = Field(16 * 2**20, gt=0)
     max_upload_bytes: int = Field(2 * 2**30, gt=0)
     max_file_bytes: int = Field(20 * 10**9, gt=0)
@@ -78,7 +83,9 @@ class Settings(BaseSettings):
 
     @field_validator("event_weights")
     @classmethod
-    def _check_weights(cls, given: dict[str, float]) -> dict[str, float]:
+    def _check_weights(cls, given: dict[str, float] | None) -> dict[str, float] | None:
+        if given is None:
+            return None
         weights = {name.strip().lower(): weight for name, weight in given.items()}
         for name, weight in weights.items():
             if name in ("rating", "all", DISMISS) or not re.fullmatch(r"\w[\w .:-]{0,63}", name):
@@ -92,13 +99,18 @@ class Settings(BaseSettings):
     def _parse_origins(cls, text: object) -> object:
         return [origin.strip().rstrip("/") for origin in text.split(",")] if isinstance(text, str) else text
 
+    @field_validator("public_metadata", mode="before")
+    @classmethod
+    def _parse_names(cls, text: object) -> object:
+        return [name.strip() for name in text.split(",") if name.strip()] if isinstance(text, str) else text
+
     @field_validator("token_rate_limit", "public_rate_limit")
     @classmethod
     def _check_rate(cls, text: str) -> str:
         try:
-            limits.parse(text)
+            limits.parse_many(text)
         except ValueError:
-            raise ValueError("write a rate like 600/minute") from None
+            raise ValueError("write a rate like 600/minute, or several like 10/second;1000/hour") from None
         return text
 
     @property

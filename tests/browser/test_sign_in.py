@@ -54,3 +54,14 @@ def test_revoking_the_key_in_use_signs_out(tab, server):
     expect(tab.page.locator("#sign-in").get_by_role("alert")).to_contain_text("no longer valid")
     expect(tab.page.get_by_role("navigation")).to_be_hidden()
     expect(tab.page.get_by_label("Admin key")).to_be_focused()
+
+
+def test_the_reference_calls_the_routes_under_a_proxys_prefix(tab, server):
+    tab.page.route(
+        "**/shop/**", lambda route: route.fulfill(response=route.fetch(url=route.request.url.replace("/shop", "", 1)))
+    )
+    tab.visit(server.url, "/shop/docs#/Administration/check_alive")
+    tab.button("Try it out").click()
+    with tab.page.expect_response("**/healthz") as response:
+        tab.button("Execute").click()
+    assert response.value.url == f"{server.url}/shop/healthz"

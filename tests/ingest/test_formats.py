@@ -72,6 +72,11 @@ def test_gb18030_with_chinese_column_names():
     assert (result.rows, result.report.encoding) == ([("张三", "红楼梦", 5, None)], "gb18030")
 
 
+@pytest.mark.parametrize("title", ["10€", "Łódź", "Größe", "茶杯"])
+def test_valid_utf8_is_utf8(title):
+    assert read(f"id,title\n1,{title}\n", "items").rows[0]["title"] == title
+
+
 def test_an_accent_far_into_the_file_decides_the_encoding():
     content = "id,title\n" + f"1,{'Plain ' * 200}\n" * 1000 + "2,Amélie à Paris\n"
     assert read(content.encode("cp1252"), "items").rows[1]["title"] == "Amélie à Paris"
@@ -113,6 +118,17 @@ def test_parquet_with_float_ids_and_zoned_times(tmp_path):
     assert result.rows == [("17850", "7", 4.1, micros("2020-01-01")), ("2", "7", 2, None)]
     assert result.skipped == {"user_id is neither text nor a whole number": [2]}
     assert "damaged" in refusal(content[:-20])
+
+
+def test_parquet_with_binary_strings_and_a_column_that_duckdb_has_too(tmp_path):
+    query = "SELECT encode('josé') AS user, encode('i' || range) AS item, 4 AS rating, 2 * range - 9 AS file_row_number"
+    duckdb.sql(f"{query}, '\\xFF'::BLOB AS picture FROM range(3)").write_parquet(str(tmp_path / "ratings"))
+    assert read((tmp_path / "ratings").read_bytes()).rows == [("josé", f"i{n}", 4, None) for n in range(3)]
+    query = "SELECT 1 AS id, encode('Zoë') AS title, [encode('Thé')] AS categories, -7 AS file_row_number"
+    duckdb.sql(query).write_parquet(str(tmp_path / "items"))
+    assert read((tmp_path / "items").read_bytes(), "items").rows == [
+        {"item_id": "1", "title": "Zoë", "categories": ["Thé"], "metadata": {"file_row_number": -7}}
+    ]
 
 
 def test_json_keys_may_first_appear_late():

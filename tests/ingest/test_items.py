@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.ingest.reading import read
+from tests.ingest.reading import read, refusal
 
 
 def items(content, **options):
@@ -65,11 +65,26 @@ def test_a_headerless_first_row_is_data_even_if_it_is_all_text():
     assert [item["item_id"] for item in items("a,Movie,Drama\nb,Up,Family\n")] == ["a", "b"]
 
 
-def test_a_last_row_with_only_an_id_is_kept_and_pointed_out():
-    result = read("id,title\n1,Up\n2\nTotal: 2 rows\n", "items")
-    assert [item["item_id"] for item in result.rows] == ["1", "2", "Total: 2 rows"]
-    assert "(line 4) holds only 'Total: 2 rows'" in result.report.notes[0]
-    assert read("id,title\n1\n2,Up\n", "items").report.notes == read("id\n1\n2\n", "items").report.notes == []
+@pytest.mark.parametrize("footer", ["Total: 2 rows", "TOTAL,,42.5", "(2 rows)", "Exported on 2026-01-01", "合计,,3"])
+def test_a_footer_is_left_out_and_reported(footer):
+    result = read(f"id,title,price\n1,Up,2\n2\n{footer}\n", "items")
+    assert [item["item_id"] for item in result.rows] == ["1", "2"]
+    assert result.skipped == {"the last row is a footer, not an item": [4]}
+
+
+@pytest.mark.parametrize("last", ["3", "Total Recall", "Total,A film"])
+def test_another_last_row_is_an_item(last):
+    assert len(items(f"id,title\n1,Up\n{last}\n")) == 2
+
+
+def test_rows_of_one_item_merge_their_metadata_by_key():
+    assert items("sku,price,stock\na,2,\na,,0\n") == [{"item_id": "a", "metadata": {"price": "2", "stock": "0"}}]
+
+
+@pytest.mark.parametrize("content", ["userId,movieId,rating\n1,2,3\n", "1::2::3::978300760\n", "u,a,3\nu,b,4\n"])
+def test_a_file_of_ratings_is_no_catalogue_unless_the_caller_insists(content):
+    assert "holds ratings" in refusal(content, "items")
+    assert items(content, columns={"item_id": "2"})
 
 
 def test_items_that_break_a_rule_are_skipped():

@@ -53,4 +53,4 @@ def test_too_many_columns_are_refused():
 @pytest.mark.parametrize("form", ["{}", "[{}]"])
 def test_deep_json_is_refused(kind, form):
     record = '{"user":1,"item":1,"rating":' + "[" * 100_000 + "]" * 100_000 + "}"
-    assert "line 1" in refusal(form.format(record), kind)
+    assert "line 1" in refusal(form.format(record), kind, columns={"item_id": "item"})

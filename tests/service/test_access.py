@@ -6,6 +6,7 @@ import pytest
 
 from foldin.api.openapi import ROUTES
 from tests.support.site import ADMIN_KEY, eventually
+from tests.support.tastes import plant
 
 ROLES = ["public", "user", "server", "admin"]
 # Written out, so that a new or changed route has to be decided on here too.
@@ -82,6 +83,52 @@ def test_a_public_key_sees_no_user_and_no_hidden_item(server, item):
     assert page.http.post("/v1/recommendations", content=b" " * 2**21).status_code == 413
 
 
+def test_browsers_read_only_public_metadata(server, user, item):
+    def shown(client):
+        listed = {"details": True, "category": item}
+        answers = [
+            client.get("/v1/items", category=item),
+            client.get("/v1/items/a1/similar", **listed),
+            client.post("/v1/recommendations", listed),
+        ]
+        return [client.get(f"/v1/items/{item}")["metadata"], *(found["items"][0]["metadata"] for found in answers)]
+
+    metadata = {"Price": 5, "url": "/mug", "cost": 2, "supplier": "Oak"}
+    server.post("/v1/items", {"item_id": item, "categories": [item], "metadata": metadata})
+    browser, page = server.as_user(user), server.using(server.new_key("public")["key"])
+    assert shown(browser) == shown(page) == [{"Price": 5, "url": "/mug"}] * 4
+    assert browser.recommendations(user, details=True, category=item)[0]["metadata"] == {"Price": 5, "url": "/mug"}
+    assert shown(server.using(server.new_key("server")["key"])) == [metadata] * 4
+
+
+@pytest.mark.parametrize(("setting", "keys"), [("COST, url", ["cost"]), ("*", ["price", "cost"])])
+def test_the_public_metadata_is_a_setting(sqlite_site, setting, keys):
+    server = sqlite_site.serve(public_metadata=setting)
+    server.post("/v1/items", {"item_id": "mug", "metadata": {"price": 5, "cost": 2}})
+    assert list(server.as_user("u").get("/v1/items/mug")["metadata"]) == keys
+
+
+def test_to_a_token_a_hidden_item_is_an_unknown_one(sqlite_site):
+    def answers(item_id):
+        row = {"item_id": item_id, "rating": 5}
+        responses = [
+            browser.http.post("/v1/ratings", json=row | {"user_id": "fan-a0"}),
+            browser.http.post("/v1/events", json={"user_id": "fan-a0", "item_id": item_id, "type": "view"}),
+            browser.http.post("/v1/recommendations", json={"ratings": [row]}),
+            browser.http.post("/v1/recommendations", json={"candidates": [item_id]}),
+            browser.http.get(f"/v1/users/fan-a0/predictions/{item_id}"),
+            browser.http.get(f"/v1/items/{item_id}/similar"),
+            browser.http.get(f"/v1/items/{item_id}"),
+        ]
+        return [response.json() | {"item_id": None, "request_id": None} for response in responses]
+
+    server = plant(sqlite_site.serve())
+    server.post("/v1/items", {"item_id": "b1", "hidden": True})
+    browser = server.as_user("fan-a0")
+    assert answers("b1") == answers("unknown")
+    assert server.prediction("fan-a0", "b1")["basis"] == "personal"
+
+
 def test_a_token_ends_with_its_time_or_its_user(server, user):
     def status(browser):
         return browser.http.get(f"/v1/users/{user}/recommendations").status_code
@@ -109,6 +156,21 @@ def test_rate_limits_count_rows_for_each_user_or_address(server, user):
     addresses = [f"{user}-first", f"{user}-first", f"{user}-second"]  # as a proxy on this machine reports them
     found = [page.http.post("/v1/recommendations", json=body, headers={"X-Forwarded-For": one}) for one in addresses]
     assert [response.status_code for response in found] == [200, 429, 200]
+
+
+def test_a_request_that_no_wait_would_let_through_is_too_large(server, user):
+    row = {"user_id": user, "item_id": "a1", "rating": 3}
+    assert server.as_user(user).post("/v1/ratings", [row] * 600)["accepted"] == 600
+    assert (
+        server.as_user(f"{user}-2").http.post("/v1/ratings", json=[row | {"user_id": f"{user}-2"}] * 601).status_code
+        == 413
+    )
+
+
+def test_each_of_several_rates_holds_and_a_deep_page_counts_for_more(sqlite_site):
+    server = sqlite_site.serve(public_rate_limit="1000/minute;400/hour")
+    page = server.using(server.new_key("public")["key"])
+    assert [page.http.get("/v1/items?offset=199000").status_code for _ in range(3)] == [200, 200, 429]
 
 
 def test_a_preflight_allows_the_key_and_errors_carry_cors_headers(server):

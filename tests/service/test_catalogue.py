@@ -18,6 +18,36 @@ def test_an_update_keeps_omitted_fields_and_null_clears_one(server, item, user):
     assert server.get(f"/v1/items/{item}") == expected | {"title": None, "metadata": {}}
 
 
+def test_metadata_merges_by_key_and_null_removes_a_key(server, item):
+    def metadata():
+        return server.get(f"/v1/items/{item}")["metadata"]
+
+    server.post("/v1/items", {"item_id": item, "metadata": {"price": 5, "brand": "Oak", "stock": 3}})
+    server.post("/v1/items", [{"item_id": item, "metadata": update} for update in ({"stock": 0}, {"brand": None}, {})])
+    assert metadata() == {"price": 5, "stock": 0}
+    server.upload("items", f"sku,stock,note\n{item},7,{'x' * 9000}\n")
+    assert metadata() == {"price": 5, "stock": "7", "note": "x" * 9000}
+
+    rows = [{"item_id": f"{item}-2"}, {"item_id": item, "metadata": {"more": "y" * 9000}}]
+    refused = server.http.post("/v1/items", json=rows)
+    assert (refused.status_code, "16,384" in refused.json()["detail"]) == (422, True)
+    assert server.http.get(f"/v1/items/{item}-2").status_code == 404
+    report = server.upload("items", f"sku,more\n{item},{'y' * 9000}\n")
+    assert (report["accepted"], report["skipped_by_cause"][0]["example"], "more" in metadata()) == (0, item, False)
+
+
+def test_a_description_names_an_item_but_never_replaces_its_title(server, item):
+    def after_importing(description, **options):
+        server.upload("items", f"sku,description\n{item},{description}\n", **options)
+        found = server.get(f"/v1/items/{item}")
+        return found["title"], found["metadata"]["description"]
+
+    assert after_importing("RED MUG") == ("RED MUG", "RED MUG")
+    assert after_importing("Holds a pint") == ("RED MUG", "Holds a pint")
+    assert after_importing("x" * 3000) == ("RED MUG", "x" * 3000)
+    assert after_importing("Red mug", columns="title=description")[0] == "Red mug"
+
+
 def test_an_edit_shows_in_the_next_list(server, item):
     assert server.top("fan-a0", category=item) == []
     server.post("/v1/items", {"item_id": item, "categories": [item]})

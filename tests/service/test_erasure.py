@@ -1,5 +1,8 @@
 import json
+import random
+import re
 import time
+from contextlib import closing
 
 import numpy as np
 
@@ -7,7 +10,7 @@ from foldin.engine.startup import open_database
 from foldin.settings import Settings
 from foldin.store.ids import digest
 from foldin.store.ratings import Rating, post_ratings
-from foldin.store.removal import delete_item, merge_users
+from foldin.store.removal import delete_item, erase_user, merge_users
 from tests.support.site import eventually
 from tests.support.tastes import plant
 
@@ -56,6 +59,44 @@ def test_an_erased_user_is_gone_everywhere_and_stays_gone(site):
     assert server.top(NAME)[0].startswith("b")
 
 
+def test_no_copy_of_an_erased_id_stays_in_sqlites_files(sqlite_site):
+    generator = random.Random(0)
+    ids = [f"<{generator.randbytes(generator.randint(4, 60)).hex()}>" for _ in range(30_000)]
+    database = open_database(Settings(data_dir=sqlite_site.data_dir))
+    for start in range(0, len(ids), 500):
+        with database.write() as tx:
+            post_ratings(tx, [Rating(user_id, "i", 5, None) for user_id in ids[start : start + 500]])
+            for user_id in ids[start : start + 500 : 4]:
+                erase_user(tx, user_id)
+    assert database.drop_overwritten_bytes()
+    database.close()
+    stored = b"".join(file.read_bytes() for file in sqlite_site.data_dir.glob("foldin.db*"))
+    assert set(re.findall("<[0-9a-f]{8,}>", stored.decode("latin-1"))) == set(ids) - set(ids[::4])
+
+
+def test_a_long_merge_lets_others_write_and_is_finished_after_a_crash(site):
+    def events_of(user):
+        return server.get(f"/v1/users/{user}/events", n=1)["total"]
+
+    rows = "".join(f"{user},i{n % 2},view,{10**9 + n}\n" for user in ("guest", "other") for n in range(12_000))
+    site.json("import", "events", site.write("events.csv", f"user,item,type,time\n{rows}"))
+    with closing(open_database(Settings(data_dir=site.data_dir, database_url=site.database_url))) as database:
+        with database.write() as tx:
+            assert merge_users(tx, "first", "guest").accepted < 12_000  # and the process that began it is gone
+        with database.write() as tx:
+            merge_users(tx, "account", "first")
+    server = site.serve()
+    assert events_of("guest") == events_of("first") == 0
+    eventually(lambda: events_of("account") == 12_000 and server.stats()["events"] == 24_000, timeout=30)
+
+    seq = server.stats()["seq"]
+    merged = server.post("/v1/users/second/merge", {"from_user_id": "other"})
+    assert (merged["accepted"], merged["seq"] > seq + 1, events_of("second")) == (12_000, True, 12_000)
+    assert server.delete("/v1/users/second/events/i0")["accepted"] == 6000
+    assert server.delete("/v1/users/account")["accepted"] == 1
+    assert [(server.stats()["events"],)] == site.sql("SELECT count(*) FROM events") == [(6000,)]
+
+
 def test_a_tokens_write_that_is_under_way_does_not_bring_its_user_back(server, user):
     def body():
         time.sleep(0.2)  # the server has accepted the token by now
@@ -72,7 +113,7 @@ def test_a_merge_does_not_revive_feedback_on_an_item_that_awaits_its_purge(site)
         post_ratings(tx, [Rating("guest", "deleted", 5, None), Rating("guest", "kept", 5, None)])
         delete_item(tx, "deleted", feedback_rows=1)
     with database.write() as tx:
-        assert merge_users(tx, "account", "guest") == 1
+        assert merge_users(tx, "account", "guest").accepted == 1
     database.close()
 
 

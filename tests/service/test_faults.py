@@ -2,11 +2,16 @@ import shutil
 import signal
 import socket
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import psutil
 import pytest
 
+from foldin.settings import Settings
+from foldin.store.database import Database
+from foldin.store.removal import erase_user
 from tests.support.crashes import crash_repeatedly
 from tests.support.postgres import PASSWORD
 from tests.support.site import Site, eventually
@@ -31,6 +36,11 @@ def start_trainer(server):
 
 def are_gone(processes):
     return not any(process.is_running() and process.status() != psutil.STATUS_ZOMBIE for process in processes)
+
+
+def digest_of(file):
+    """By another process: closing the file here would release this one's SQLite locks."""
+    return subprocess.check_output(["cksum", file])
 
 
 def queued_rows(server):
@@ -188,15 +198,40 @@ def test_a_rating_whose_commit_fails_shows_in_no_list(postgres_site):
 
 def test_a_fault_after_the_commit_neither_fails_nor_repeats_a_write(sqlite_site):
     server = sqlite_site.serve()
-    lock = sqlite_site.data_dir / "cache" / "model.lock"
-    lock.unlink(missing_ok=True)
-    lock.mkdir()  # loading afresh now fails, and new weights call for it
+    sqlite_site.sql("ALTER TABLE snapshots RENAME TO away")  # loading afresh now fails, and new weights call for it
     sqlite_site.json("keys", "list", event_weights="view=2")
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda _: server.post("/v1/events", {"user_id": "u", "item_id": "i", "type": "view"}), range(8)))
-    lock.rmdir()
+    sqlite_site.sql("ALTER TABLE away RENAME TO snapshots")
     eventually(lambda: server.stats()["events"])
     assert server.stats()["events"] == 8
+
+
+def test_a_cache_that_cannot_be_written_holds_up_no_answer(site):
+    server = plant(site.serve())
+    elsewhere = {"data_dir": site.folder / "elsewhere"}
+    elsewhere["database_url"] = site.database_url or f"sqlite:///{site.data_dir / 'foldin.db'}"
+    (site.data_dir / "cache").rename(site.folder / "cache")
+    (site.data_dir / "cache").touch()  # which stops root too
+    site.json("import", "ratings", site.write("more.csv", "user,item,rating\nlate,b1,5\n"), **elsewhere)
+    site.json("train", **elsewhere)
+    assert server.top("late", after=server.rate("late", {"b2": 5})["seq"])[0].startswith("b")
+    assert {"b1", "b2"}.isdisjoint(server.top("late", n=100))
+    eventually(lambda: server.stats()["model_version"] == 2, timeout=20)
+
+
+def test_no_sqlite_checkpoint_overlaps_a_write(sqlite_site):
+    """One that does can lose commits, in SQLite up to 3.51.2."""
+    server, file = sqlite_site.serve(), sqlite_site.data_dir / "foldin.db"
+    with closing(Database(Settings(data_dir=sqlite_site.data_dir))) as database:
+        server.rate("u", {"a1": 5})
+        with database.write() as tx:
+            erase_user(tx, "u")  # the server will want to empty the log
+        with database.write():
+            before = digest_of(file)
+            time.sleep(1.5)
+            assert digest_of(file) == before
+    eventually(lambda: digest_of(file) != before)
 
 
 def test_a_file_that_is_no_database_is_named(sqlite_site):
@@ -208,7 +243,7 @@ def test_a_file_that_is_no_database_is_named(sqlite_site):
 
 def test_a_database_from_a_newer_release_is_refused(site):
     site.json("keys", "list")
-    site.sql("UPDATE alembic_version SET version_num = '9999'")
+    site.sql("UPDATE foldin_version SET version_num = '9999'")
     done = site.run("serve", "--port", 0)
     assert (done.returncode, "newer release" in done.stderr, "Traceback" in done.stderr) == (1, True, False)
 
@@ -225,6 +260,7 @@ def test_a_backup_of_a_running_service_restores_its_answers_despite_newer_caches
         site.sql(f"VACUUM INTO '{backup}'")
     server.rate("late", {"b1": 5, "b2": 5})
     server.retrain()
+    browser_key = server.post("/v1/tokens", {"user_id": "late"})["token"]
     assert server.stop() == 0
 
     restored = None
@@ -238,3 +274,6 @@ def test_a_backup_of_a_running_service_restores_its_answers_despite_newer_caches
     server = site.serve(database_url=restored)
     assert answers(server.using(key)) == before
     assert server.stats()["model_version"] == 1
+    server.delete("/v1/users/late")  # as the manual says to, for someone who was erased since the backup
+    assert server.using(browser_key).http.post("/v1/ratings", json=ROW | {"user_id": "late"}).status_code == 401
+    assert server.as_user("late").rate("late", {"a1": 4})

@@ -1,11 +1,15 @@
 import gzip
 import json
+import socket
 import subprocess
 import time
+from contextlib import closing
 
 import pytest
 
-from tests.support.site import eventually
+from foldin.settings import Settings
+from foldin.store.database import Database
+from tests.support.site import ADMIN_KEY, eventually
 
 
 def exported(server, kind):
@@ -53,11 +57,48 @@ def test_importing_again_changes_nothing_and_nothing_deleted_returns(site):
     before = [exported(server, kind) for kind in files]
     assert [len(rows) for rows in before] == [6, 6, 1]
 
-    reports = [site.json("import", kind, file) for kind, file in files.items()]
-    assert [(report["changed"], report["seq"]) for report in reports] == [(0, seq)] * 3
-    assert "15 accepted rows were not stored" in reports[0]["notes"][-1]
+    reports = [site.json("import", kind, files[kind]) for kind in ("ratings", "events")]
+    counts = [[report[name] for name in ("accepted", "skipped", "held_back", "changed", "seq")] for report in reports]
+    assert counts == [[6, 18, 18, 0, seq]] * 2
+    assert "imported 6 ratings from 24 rows" in site.run("import", "ratings", ratings).stdout
     assert [exported(server, kind) for kind in files] == before
-    assert site.sql("SELECT count(*) FROM users") == [(3,)]
+    assert site.sql("SELECT count(*) FROM users WHERE NOT erased") == [(3,)]
+
+    assert server.upload("items", items.read_text())["changed"] == 1  # an item's record does return, but alone
+    assert server.upload("ratings", ratings.read_text())["changed"] == 0
+    assert [server.get("/v1/items/deleted")[name] for name in ("title", "rating_count")] == ["Deleted", 0]
+
+
+def test_an_export_ends_with_its_client_or_when_that_stops_reading(site):
+    def is_exporting():
+        if site.database_url:
+            waiting = "datname = current_database() AND state LIKE 'idle in%' AND query LIKE 'FETCH%'"
+            return site.sql(f"SELECT 1 FROM pg_stat_activity WHERE {waiting}") != []
+        server.rate("writer", {"i": 5})
+        return not database.drop_overwritten_bytes()
+
+    def start_export():
+        client = socket.create_connection(("127.0.0.1", server.http.base_url.port))
+        client.sendall(f"GET /v1/admin/exports/ratings HTTP/1.1\r\nAuthorization: Bearer {ADMIN_KEY}\r\n\r\n".encode())
+        assert client.recv(12) == b"HTTP/1.1 200"
+        eventually(is_exporting)
+        return client
+
+    rows = "".join(f"{'u' * 200}{n // 100},{n % 100},3\n" for n in range(60_000))
+    site.json("import", "ratings", site.write("ratings.csv", f"user,item,rating\n{rows}"))
+    if site.database_url:
+        name = site.database_url.rpartition("/")[2]
+        site.sql(f"ALTER DATABASE {name} SET idle_in_transaction_session_timeout = '200ms'")
+    server = site.serve(client_timeout=2)
+    with server.http.stream("GET", "/v1/admin/exports/ratings") as slow:
+        time.sleep(1)
+        assert slow.read().count(b"\n") == 60_000
+    with closing(Database(Settings(data_dir=site.data_dir))) as database:
+        start_export().close()
+        eventually(lambda: not is_exporting(), timeout=10)
+        with start_export():
+            eventually(lambda: not is_exporting(), timeout=10)
+    assert "Traceback" not in server.log
 
 
 def test_a_server_keeps_answering_during_an_import_which_a_second_run_completes(site):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from tests.support.site import eventually
+from tests.support.tastes import plant
 
 HISTORY = [("a1", 5, 1000), ("a2", 4, 2000), ("b3", 1, 3000), ("a4", 5, 4000)]
 
@@ -125,3 +126,12 @@ def test_a_new_item_becomes_predictable_and_recommendable_without_moving_anyone(
     assert item not in server.top("fan-b0", n=8)
     assert server.get(f"/v1/items/{item}/similar")["items"][0]["item_id"].startswith("a")
     assert (server.get("/v1/users/fan-a50/vector"), server.get("/v1/items/a1/vector")) == (p, q)
+
+
+def test_a_new_item_gets_its_vectors_however_many_came_before_it(sqlite_site):
+    server = plant(sqlite_site.serve())
+    views = [{"user_id": f"fan-a{n % 60}", "item_id": f"new{n}", "type": "view"} for n in range(10_002)]
+    server.post("/v1/events", views[:10_000])
+    server.post("/v1/events", views[10_000:])
+    for item in ("new10001", "new0"):
+        eventually(lambda item=item: server.http.get(f"/v1/items/{item}/vector").is_success, timeout=60)

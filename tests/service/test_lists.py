@@ -88,6 +88,14 @@ def test_reasons_come_from_the_history(server, strategy):
         assert "group-a" in item["categories"]
 
 
+@pytest.mark.parametrize("strategy", ["best", "rating", "item_cf"])
+def test_a_disliked_item_is_no_reason(server, strategy):
+    ratings = [{"item_id": item, "rating": rating} for item, rating in {"a1": 5, "a2": 5, "a3": 5, "b1": 1}.items()]
+    items = server.post("/v1/recommendations", {"ratings": ratings, "strategy": strategy, "explain": True, "n": 40})
+    reasons = {reason["item_id"] for item in items["items"] for reason in item["because"]}
+    assert reasons and "b1" not in reasons
+
+
 def test_diversity_brings_in_the_other_group(server):
     def others(diversity):
         return sum(item[0] == "b" for item in similar(server, "a0", diversity=diversity))

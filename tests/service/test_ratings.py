@@ -39,6 +39,23 @@ def test_the_spellings_of_a_time_agree(server, user, timestamp):
     assert server.get(f"/v1/users/{user}/ratings")["items"][0]["timestamp"] == "2020-09-13T12:26:40Z"
 
 
+@pytest.mark.parametrize("unit", [1, 10**3, 10**6, 10**9])
+def test_requests_and_files_read_a_time_alike(server, user, unit):
+    times = [(1_700_000_000 + day * 86_400) * unit + unit // 2 + 77 * (unit > 1000) for day in range(5)]
+    times += [20240501120000, "31 Jan 2020 15:04"][: 2 * (unit == 1)]
+    server.post("/v1/events", [{"user_id": user, "item_id": "a1", "type": "play", "timestamp": at} for at in times])
+    stored = [row["timestamp"][:10] for row in server.get(f"/v1/users/{user}/events")["items"]]
+    assert {f"2023-11-{day}" for day in range(14, 19)} < {"", *stored}
+    assert len(stored) == len(times)
+    rows = [f"{user},a1,play,{at}\n" for at in times]
+    for part in filter(None, (rows[:5], rows[5:])):
+        report = server.upload("events", "user,item,type,time\n" + "".join(part))
+        assert (report["accepted"], report["changed"]) == (len(part), 0)
+    server.rate(user, {"a1": 5}, timestamp=times[1])
+    server.rate(user, {"a1": 1}, timestamp=times[0])
+    assert server.ratings(user) == {"a1": 5}
+
+
 def test_eight_digits_are_a_date(server, user):
     server.rate(user, {"a1": 4}, timestamp="20240501")
     assert server.get(f"/v1/users/{user}/ratings")["items"][0]["timestamp"] == "2024-05-01T00:00:00Z"

@@ -43,7 +43,7 @@ def cut_off(site, server):
 
 def test_every_kind_of_change_reaches_the_other_replica(site):
     one, two = replicas(site)
-    assert site.sql("SELECT count(*) FROM alembic_version") == site.sql("SELECT count(*) FROM state") == [(1,)]
+    assert site.sql("SELECT count(*) FROM foldin_version") == site.sql("SELECT count(*) FROM state") == [(1,)]
     seq = plant(one).stats()["seq"]
     assert two.recommendations("fan-a0", after=seq) == one.recommendations("fan-a0")
 
@@ -102,6 +102,36 @@ def test_nothing_is_missed_by_concurrent_writers_or_by_a_replica_that_was_cut_of
     two.process.send_signal(signal.SIGCONT)
     assert counts(one, seq) == counts(two, seq)
     assert "afresh" in two.log
+
+
+def test_a_read_that_waits_for_a_change_is_judged_by_what_it_changed(sqlite_site):
+    def while_the_other_is_behind(change, ask):
+        eventually(lambda: cut_off(sqlite_site, two))
+        seq = change()["seq"]
+        with ThreadPoolExecutor(1) as pool:
+            answer = pool.submit(ask, seq)
+            time.sleep(0.1)
+            two.process.send_signal(signal.SIGCONT)
+            return answer.result().status_code
+
+    one, two = replicas(sqlite_site)
+    key = one.new_key("server")
+    shop, browser = two.using(key["key"]), two.as_user("u")
+    assert shop.top("u") == browser.top("u") == []
+    row = {"user_id": "u", "item_id": "new", "rating": 5}
+    assert (
+        while_the_other_is_behind(
+            lambda: one.post("/v1/items", {"item_id": "new"}),
+            lambda seq: browser.http.post(f"/v1/ratings?after={seq}", json=row),
+        )
+        == 200
+    )
+    assert (
+        while_the_other_is_behind(
+            lambda: one.delete(f"/v1/admin/keys/{key['id']}"), lambda seq: shop.http.get(f"/v1/items?after={seq}")
+        )
+        == 401
+    )
 
 
 def test_metrics_add_up_across_workers_and_a_killed_worker_is_replaced(sqlite_site):

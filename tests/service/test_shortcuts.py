@@ -37,12 +37,19 @@ def test_a_title_search_finds_what_reading_every_title_would(updates, text):
 
 
 @seeded
-@given(st.integers(0, 2**32), st.integers(1, 30), st.sampled_from([1, 3, 1000]), st.sampled_from([0.01, 0.5, 1]))
+@given(
+    st.integers(0, 2**32),
+    st.integers(1, 30) | st.just(2500),
+    st.sampled_from([1, 3, 1000]),
+    st.sampled_from([0.01, 0.5, 1]),
+)
 def test_the_top_items_are_those_of_a_full_sort(seed, n, levels, share):
     rng, size, catalogue = np.random.default_rng(seed), 3000, Catalogue()
     ids = ["", *map(str, rng.permutation(size - 1))]
-    catalogue.make_room(size - 1)
-    catalogue.put([ItemRow(key, ids[key], None, None, None, None) for key in range(1, size)])
+    for keys in np.split(np.arange(1, size), [rng.integers(1, size - 1)]):  # the second part is newer than the ranking
+        catalogue.rank_ids()
+        catalogue.make_room(keys[-1])
+        catalogue.put([ItemRow(key, ids[key], None, None, None, None) for key in keys.tolist()])
     scores, allowed = rng.integers(levels, size=size), rng.random(size) < share
     expected = sorted(np.flatnonzero(allowed).tolist(), key=lambda key: (-scores[key], ids[key]))
     assert catalogue.top(scores, allowed, n).tolist() == expected[:n]

@@ -66,6 +66,23 @@ def test_the_gate_holds_back_a_bad_model_unless_forced(sqlite_site):
     holdout = versions(server)[job["model_version"]]["holdout"]
     assert holdout["rmse"] > holdout["mean_rmse"]
     assert server.retrain(**bad, force=True)["model_version"] == server.stats()["model_version"]
+    assert list(versions(server)) == [2]  # refused versions do not use up the places for rollback
+
+
+def test_only_a_new_model_resets_the_count_of_changes_and_the_schedule_tries_again(sqlite_site):
+    server = plant(sqlite_site.serve())
+    server.rate("late", {f"a{item}": 5 for item in range(7)})
+    server.delete(f"/v1/admin/jobs/{start_slow_job(server)}")
+    assert server.post("/v1/admin/retrain", {"algorithm": "sgd", "learning_rate": 1e6}, wait=True)["status"] == "failed"
+    assert server.stats()["changes_since_training"] == 7
+    server.stop()
+
+    # After a second failure in a row the pause is 20 s.
+    sqlite_site.sql(f"UPDATE jobs SET finished_at = {int((time.time() - 15) * 1e6)} WHERE id = 3")
+    server = sqlite_site.serve(retrain_interval=0.1)
+    eventually(lambda: server.stats()["model_version"] == 2)
+    assert sqlite_site.sql("SELECT max(created_at) - max(finished_at * (id = 3)) >= 20e6 FROM jobs") == [(True,)]
+    assert server.stats()["changes_since_training"] == 0
 
 
 def test_triggers_share_a_follow_up_and_writes_during_training_count(site):

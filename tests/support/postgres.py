@@ -6,8 +6,10 @@ import socket
 import subprocess
 import tempfile
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import psycopg
 
 PASSWORD = "s3cret-of-the-database"
@@ -26,13 +28,17 @@ def free_port():
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, copy_of=None):
+        """A copy is a standby that was promoted at this moment, but is not started."""
         self.binaries, self.port = find_binaries(), free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="foldin-postgres-"))
         self.owner = "nobody" if os.geteuid() == 0 else None  # Postgres refuses to run as root
         (self.folder / "password").write_text(PASSWORD)
         if self.owner:
             shutil.chown(self.folder, self.owner)
+        if copy_of:
+            self._run("pg_basebackup", "-D", "data", "--no-sync", "--checkpoint=fast", "-d", copy_of.url("postgres"))
+            return
         self._run(
             "initdb",
             "-D",
@@ -49,11 +55,19 @@ class Postgres:
         self.start()
 
     def start(self):
-        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
+        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories={self.folder}"
         self._run("pg_ctl", "-D", "data", "-l", "log", "-o", options, "-w", "start")
 
     def stop(self, mode="immediate"):
         self._run("pg_ctl", "-D", "data", "-m", mode, "-w", "stop")
+
+    def send_signal(self, how):
+        """To all its processes."""
+        first = psutil.Process(int((self.folder / "data" / "postmaster.pid").read_text().split()[0]))
+        first.send_signal(how)
+        for process in first.children():
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(how)
 
     def url(self, database):
         return f"postgres://foldin:{PASSWORD}@127.0.0.1:{self.port}/{database}"
@@ -68,7 +82,8 @@ class Postgres:
         return self
 
     def __exit__(self, *_):
-        self.stop()
+        if (self.folder / "data" / "postmaster.pid").exists():
+            self.stop()
         shutil.rmtree(self.folder)
 
     def _run(self, program, *arguments):

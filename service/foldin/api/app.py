@@ -13,6 +13,7 @@ from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 from foldin.api.dispatcher import Dispatcher
 from foldin.api.openapi import ROUTES
 from foldin.api.pages import Pages
+from foldin.api.protocol import Protocol
 from foldin.engine.child import when_parent_dies
 from foldin.engine.service import Service
 from foldin.errors import FoldinError
@@ -28,7 +29,7 @@ class App:
         cors = CORSMiddleware(
             lambda scope, receive, send: self._dispatch(scope, receive, send, dict(scope["headers"])),
             allow_origins=settings.cors_origins,
-            allow_methods=["GET", "POST", "DELETE"],
+            allow_methods=["GET", "HEAD", "POST", "DELETE"],
             allow_headers=["*"],
             expose_headers=["Retry-After", "X-Request-Id"],
             max_age=7200,
@@ -67,5 +68,6 @@ def create_app() -> App:
     settings = load_settings()
     configure_logs(settings)
     when_parent_dies(lambda: os.kill(os.getpid(), signal.SIGTERM))
+    Protocol.configure(settings)
     sys.setswitchinterval(0.001)  # the longest that the loop and the writer wait for each other
     return App(settings)

@@ -57,7 +57,9 @@ class ItemUpdate(BaseModel):
     item_id: Id
     title: Title | None = None
     categories: Annotated[list[Category], Field(max_length=MAX_CATEGORIES, fail_fast=True)] | None = None
-    metadata: Metadata | None = Field(None, description="Any JSON object. Public keys can read it.")
+    metadata: Metadata | None = Field(
+        None, description="Merged by key; null removes a key. Browsers read only FOLDIN_PUBLIC_METADATA."
+    )
     hidden: bool | None = Field(None, description="A hidden item is in no list, but still counts as history.")
 
 

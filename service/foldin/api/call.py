@@ -1,5 +1,6 @@
 """What a route knows of its caller. The type of its ``call`` parameter says who may call it."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterable
 from typing import Annotated
 
@@ -8,10 +9,12 @@ from fastapi.security import HTTPBearer
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope
 
-from foldin.engine.access import RANK, Caller, Role
+from foldin.engine.access import RANK, Caller, Role, unauthorized
+from foldin.engine.catalogue import EVERYTHING, View
 from foldin.engine.live import Live
 from foldin.engine.service import Service
 from foldin.errors import FoldinError
+from foldin.store.keys import KEY_PREFIX
 
 _NEEDED: dict[Role, str] = {
     "user": "a user token or a server key",
@@ -20,14 +23,28 @@ _NEEDED: dict[Role, str] = {
 }
 
 
+async def identify(service: Service, headers: dict[bytes, bytes]) -> Caller:
+    scheme, _, credential = headers.get(b"authorization", b"").partition(b" ")
+    if scheme.lower() != b"bearer" or not (credential := credential.strip()):
+        raise unauthorized("Send a key or a user token in the header `Authorization: Bearer KEY`.")
+    caller = service.access.identify(service.live, credential)
+    if caller is None and credential.startswith((KEY_PREFIX.encode(), b"eyJ")) and service.writer.available:
+        await asyncio.sleep(0.01)  # so that a flood of wrong keys shares a few reads
+        await service.writer.catch_up()  # the key may have been made elsewhere a moment ago
+        caller = service.access.identify(service.live, credential)
+    if caller is None:
+        raise unauthorized("The key or token is wrong, or was revoked.")
+    return caller
+
+
 class Call:
-    __slots__ = ("_headers", "_more", "_receive", "_scope", "_size", "caller", "service")
+    __slots__ = ("_headers", "_more", "_receive", "_rows", "_scope", "_size", "caller", "service")
 
     def __init__(
         self, service: Service, caller: Caller, scope: Scope, receive: Receive, headers: dict[bytes, bytes]
     ) -> None:
         self.service, self.caller, self._scope, self._receive = service, caller, scope, receive
-        self._headers, self._size, self._more = headers, 0, True
+        self._headers, self._size, self._more, self._rows = headers, 0, True, 0
 
     @property
     def live(self) -> Live:
@@ -36,6 +53,10 @@ class Call:
     @property
     def from_browser(self) -> bool:
         return self.caller.role in ("user", "public")
+
+    @property
+    def view(self) -> View:
+        return self.service.access.browser_view if self.from_browser else EVERYTHING
 
     def require(self, role: Role, what: str) -> None:
         if RANK[self.caller.role] < RANK[role]:
@@ -47,10 +68,16 @@ class Call:
             if any(user_id != self.caller.user_id for user_id in user_ids):
                 raise FoldinError("forbidden", "user_id: a user token acts for its own user only.")
 
-    def charge(self, rows: int) -> None:
-        """Count rows against a browser's rate limit."""
-        if rows > 0 and self.from_browser:
-            self.service.access.charge(self.caller, (self._scope.get("client") or ("",))[0], rows)
+    def count_as(self, rows: int) -> None:
+        """Against a browser's rate limit, this request counts as at least so many rows."""
+        if rows > self._rows and self.from_browser:
+            self.service.access.charge(self.caller, (self._scope.get("client") or ("",))[0], rows, self._rows)
+            self._rows = rows
+
+    async def wait_for(self, seq: int) -> None:
+        """Wait until that change shows. It may be the one that ends the caller's credential."""
+        await self.service.wait_for(seq)
+        self.caller = await identify(self.service, self._headers)
 
     def header(self, name: bytes) -> bytes:
         return self._headers.get(name, b"")

@@ -1,6 +1,5 @@
 """The path of every request: find its route, identify the caller, call the route and send the answer."""
 
-import asyncio
 import re
 import secrets
 import time
@@ -16,14 +15,12 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from foldin.api import problems
-from foldin.api.call import Call
+from foldin.api.call import Call, identify
 from foldin.api.route import Route
 from foldin.engine import metrics
-from foldin.engine.access import Caller, unauthorized
 from foldin.engine.service import Service
 from foldin.errors import STATUS, FoldinError
 from foldin.logs import log
-from foldin.store.keys import KEY_PREFIX
 
 _JSON = [(b"content-type", b"application/json")]
 _REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
@@ -46,6 +43,8 @@ class _Node:
             else:
                 node = node.fixed.setdefault(segment.encode(), _Node())
         node.routes.update(dict.fromkeys(route.methods or (), route))
+        if "GET" in node.routes:
+            node.routes["HEAD"] = node.routes["GET"]
 
     def find(self, path: bytes) -> tuple[dict[str, Route], list[bytes]]:
         node, values = self, []
@@ -90,7 +89,7 @@ class Dispatcher:
                 return await self._pages(scope, receive, send)
             if not self._service.ready.is_set():
                 await self._service.ready.wait()
-            call = Call(self._service, await self._identify(headers.get(b"authorization")), scope, receive, headers)
+            call = Call(self._service, await identify(self._service, headers), scope, receive, headers)
             answer = await route.invoke(call, segments, scope["query_string"])
             if not isinstance(answer, Response):
                 status, extra = route.status_code or 200, _JSON
@@ -117,20 +116,6 @@ class Dispatcher:
             facts = {"method": method, "route": path, "status": status, "ms": round(1000 * seconds, 2)}
             log.info("request", request_id=request_id.decode(), **facts)
         return None
-
-    async def _identify(self, authorization: bytes | None) -> Caller:
-        scheme, _, credential = (authorization or b"").partition(b" ")
-        if scheme.lower() != b"bearer" or not (credential := credential.strip()):
-            raise unauthorized("Send a key or a user token in the header `Authorization: Bearer KEY`.")
-        service = self._service
-        caller = service.access.identify(service.live, credential)
-        if caller is None and credential.startswith((KEY_PREFIX.encode(), b"eyJ")) and service.writer.available:
-            await asyncio.sleep(0.01)  # so that a flood of wrong keys shares a few reads
-            await service.writer.catch_up()  # the key may have been made elsewhere a moment ago
-            caller = service.access.identify(service.live, credential)
-        if caller is None:
-            raise unauthorized("The key or token is wrong, or was revoked.")
-        return caller
 
 
 def _refusal(error: Exception, request_id: str, *, trusted: bool) -> tuple[int, list[tuple[bytes, bytes]], bytes]:

@@ -22,7 +22,7 @@ from foldin.errors import FoldinError
 
 _BROWSER_BODY_BYTES = 2**20
 _BYTES_PER_ROW = 8192
-"""Against a rate limit, a large body counts as further rows before it is even parsed."""
+"""Against a rate limit, a large body counts as rows before it is even parsed."""
 _CACHED_QUERY_BYTES = 256
 
 
@@ -49,7 +49,7 @@ class Route(APIRoute):
 
     async def invoke(self, call: Call, segments: list[bytes], query_string: bytes) -> Any:
         if call.caller.role != "admin":
-            call.charge(1)
+            call.count_as(1)
             call.require(self.role, "This route")
         arguments = {}
         for (name, validate), segment in zip(self._path_validators, segments, strict=True):
@@ -68,7 +68,7 @@ class Route(APIRoute):
         if self._body:
             arguments["body"] = await self._body.read(call)
         if after:
-            await call.service.wait_for(after)
+            await call.wait_for(after)
         return await self.endpoint(call, **arguments)
 
     def _parse_query(self, query_string: bytes) -> tuple[BaseModel, int | None]:
@@ -106,7 +106,7 @@ class _BodyReader:
         if call.from_browser and limit > _BROWSER_BODY_BYTES:
             limit, setting = _BROWSER_BODY_BYTES, "the limit for tokens and public keys"
         body = (await call.body(limit, setting)).removeprefix(b"\xef\xbb\xbf").strip()
-        call.charge(len(body) // _BYTES_PER_ROW)
+        call.count_as(1 + len(body) // _BYTES_PER_ROW)
         if self._optional and body in (b"", b"null"):
             return None
         try:

@@ -9,7 +9,7 @@ from foldin.cli import terminal
 from foldin.rules import Kind
 
 if TYPE_CHECKING:
-    from foldin.ingest import DateOrder
+    from foldin.times import DateOrder
 
 _SHOWN_LINES = 5
 
@@ -76,4 +76,5 @@ def _summary(report: dict[str, Any]) -> str:
 def _skipped(cause: str, count: int, lines: list[int], example: str) -> str:
     shown = ", ".join(map(str, lines[:_SHOWN_LINES])) + (", ..." if count > _SHOWN_LINES else "")
     such_as = f", such as {example!r}" if example else ""
-    return f"skipped {count:,}: {cause}{such_as} ({'line' if count == 1 else 'lines'} {shown})"
+    where = f" ({'line' if count == 1 else 'lines'} {shown})" if lines else ""
+    return f"skipped {count:,}: {cause}{such_as}{where}"

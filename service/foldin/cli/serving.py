@@ -1,10 +1,12 @@
 """``foldin serve`` and ``foldin demo``."""
 
+import math
 import os
 import signal
 import socket
 import sys
 import tempfile
+import traceback
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -93,8 +95,23 @@ def _listen(host: str, port: int) -> tuple[socket.socket, str]:
         raise click.ClickException(
             f"Cannot listen on {host}:{port} ({cause}). Give another --port or --host."
         ) from None
+    # The kernel then holds little of an answer, so that a client who reads slowly is seen to be reading.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, 2**17)
     shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
     return listener, f"http://{shown}:{listener.getsockname()[1]}"
+
+
+def _start_worker() -> object:
+    """A worker that cannot start would fail again each time that it was replaced, so it stops the server."""
+    from uvicorn.config import STARTUP_FAILURE
+
+    try:
+        from foldin.api.app import create_app
+
+        return create_app()
+    except Exception:
+        traceback.print_exc()
+        sys.exit(STARTUP_FAILURE)
 
 
 def _run(settings: "Settings", listener: socket.socket, workers: int) -> None:
@@ -102,10 +119,9 @@ def _run(settings: "Settings", listener: socket.socket, workers: int) -> None:
     from uvicorn.supervisors import Multiprocess
 
     from foldin.engine.cache import scratch_folder
-    from foldin.engine.metrics import MULTIPROCESS_VARIABLE
 
     config = uvicorn.Config(
-        "foldin.api.app:create_app",
+        "foldin.cli.serving:_start_worker",
         factory=True,
         workers=workers,
         lifespan="on",
@@ -115,7 +131,7 @@ def _run(settings: "Settings", listener: socket.socket, workers: int) -> None:
         access_log=False,
         proxy_headers=False,  # the application does this, and only for requests that need it
         server_header=False,
-        timeout_keep_alive=75,  # longer than load balancers keep an idle connection
+        timeout_keep_alive=math.ceil(settings.keep_alive),
         timeout_graceful_shutdown=_DRAIN_SECONDS,
         timeout_worker_healthcheck=60,
     )
@@ -124,7 +140,7 @@ def _run(settings: "Settings", listener: socket.socket, workers: int) -> None:
         return
     with scratch_folder(settings) as folder:
         (folder / "metrics").mkdir()
-        os.environ[MULTIPROCESS_VARIABLE] = str(folder / "metrics")
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(folder / "metrics")
         supervisor = Multiprocess(config, [listener])
         supervisor.run()
     if any(process.exitcode == uvicorn.config.STARTUP_FAILURE for process in supervisor.processes):

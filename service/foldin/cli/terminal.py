@@ -1,8 +1,10 @@
 """What the commands share: opening the database, progress bars, tables and ``--json``."""
 
 import gc
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib.resources import files
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -27,6 +29,8 @@ def configure() -> "Settings":
     gc.set_threshold(20_000)  # at the default, looking for cycles slows the load of a large catalogue
     settings = load_settings()
     configure_logs(settings)
+    if not os.access(str(files("foldin_core")), os.W_OK):  # numba would keep compiled kernels beside their source
+        os.environ.setdefault("NUMBA_CACHE_DIR", str(settings.cache_dir.absolute() / "kernels"))
     return settings
 
 

@@ -66,16 +66,17 @@ def _summary(model: Any) -> str:
 @terminal.json_option
 def evaluate(split: Literal["random", "time"], seed: int, as_json: bool) -> None:
     """Compare every algorithm and strategy on the stored data. It changes nothing."""
+    settings, database = terminal.start()  # first: it tells numba where to keep compiled kernels
+
     from foldin.engine.snapshot import Snapshots
     from foldin.engine.training_data import load_interactions
     from foldin_core import evaluation
     from foldin_core.errors import TrainingError
 
-    settings, database = terminal.start()
     with terminal.progress_bar("Evaluating") as report:
         interactions, _ = load_interactions(database, Snapshots(database, settings).current())
         try:
-            rows = evaluation.evaluate(interactions, split=split, seed=seed, progress=report)
+            rows = evaluation.evaluate(interactions, split=split, seed=seed, threads=settings.threads, progress=report)
         except TrainingError as error:
             raise click.ClickException(str(error)) from None
     if as_json:

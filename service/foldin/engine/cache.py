@@ -4,7 +4,7 @@ import shutil
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import orjson
@@ -20,8 +20,15 @@ class FolderCache:
 
     def __init__(self, root: Path) -> None:
         self._root = root
-        self.lock = FileLock(root.with_suffix(".lock"))
+        self._lock = FileLock(root.with_suffix(".lock"))
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
         """Hold this from looking for a folder until its files are mapped."""
+        with ExitStack() as held:
+            with suppress(OSError):  # where nothing can be written, nothing is replaced either
+                held.enter_context(self._lock)
+            yield
 
     def find(self, name: str) -> Path | None:
         folder = self._root / name
@@ -81,7 +88,7 @@ def scratch_folder(settings: Settings) -> Iterator[Path]:
 
 def sweep_scratch(settings: Settings) -> None:
     """Uploads and half-read files hold users' data, so they must not outlive their job."""
-    with _scratch_root(settings) as root:
+    with suppress(OSError), _scratch_root(settings) as root:
         for folder in root.iterdir():
             with suppress(TimeoutError), FileLock(folder / ".lock", timeout=0):
                 shutil.rmtree(folder, ignore_errors=True)

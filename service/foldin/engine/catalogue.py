@@ -1,5 +1,6 @@
 """The items in memory, by key."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, TypedDict
@@ -10,9 +11,9 @@ from numpy.typing import NDArray
 
 from foldin.engine.titles import Titles
 from foldin.store.items import ItemRow
-from foldin_core.arrays import Mask, Rows
+from foldin_core.arrays import Mask, Offsets, Rows
 
-_UNRANKED_TIES = 2000
+_UNRANKED_KEYS = 2000
 _SAMPLE_STEP = 64
 """What is not among the best of a sample is not among the best of all, which spares sorting the rest."""
 
@@ -21,6 +22,17 @@ class CategoryFilter(NamedTuple):
     wanted: tuple[str, ...] = ()
     match: Literal["any", "all"] = "any"
     unwanted: tuple[str, ...] = ()
+
+
+class View(NamedTuple):
+    """How much of the catalogue a caller may see."""
+
+    shows_hidden: bool
+    metadata_keys: frozenset[str] | None
+    """Case-folded; None for all."""
+
+
+EVERYTHING = View(shows_hidden=True, metadata_keys=None)
 
 
 class Details(TypedDict):
@@ -43,7 +55,8 @@ class Catalogue:
         self.recorded: Mask = np.zeros(1, np.bool_)
         self.hidden: Mask = np.zeros(1, np.bool_)
         self.titles = Titles()
-        self._ranks: Rows = np.zeros(1, np.int32)
+        self._order: tuple[list[str], Rows] = [""], np.zeros(1, np.int32)
+        """The ids as they were last sorted, and the place of each key among them."""
         self._records: dict[int, ItemRow] = {}
         self._members: defaultdict[str, set[int]] = defaultdict(set)
         self._member_arrays: dict[str, Rows] = {}
@@ -84,7 +97,9 @@ class Catalogue:
         self.exists[key] = self.recorded[key] = False
 
     def rank_ids(self) -> None:
-        self._ranks = np.argsort(sorted(range(len(self)), key=self.ids.__getitem__)).astype(np.int32)
+        ids = self.ids.copy()
+        keys = sorted(range(len(ids)), key=ids.__getitem__)
+        self._order = [ids[key] for key in keys], np.argsort(keys).astype(np.int32)
 
     def top(self, scores: NDArray[Any], allowed: Mask, n: int) -> Rows:
         """The allowed keys with the highest scores; ties go by id."""
@@ -92,23 +107,32 @@ class Catalogue:
         sample = np.sort(scores[::_SAMPLE_STEP][allowed[::_SAMPLE_STEP]])
         keys = np.flatnonzero(allowed & (scores >= sample[-n]) if len(sample) >= n else allowed)
         if len(keys) > n:
-            values = scores[keys]
-            bar = np.sort(values)[-n]  # partitioning is slow when most values are equal
-            keys = np.concatenate([keys[values > bar], self._first_by_id(keys[values == bar], n)])
-        ordered = np.array(sorted(keys.tolist(), key=self.ids.__getitem__), np.int32)
-        return ordered[np.argsort(-scores[ordered], kind="stable")[:n]]
+            keys = keys[scores[keys] >= np.sort(scores[keys])[-n]]  # partitioning is slow when most values are equal
+        values, ranks = scores[keys], self._ranks(keys)
+        if len(keys) > 2 * n:  # of the many that tie for the last places, only the first few can have one
+            tied = values == values.min()
+            kept = ~tied | (ranks <= np.partition(ranks[tied], n)[n])
+            keys, values, ranks = keys[kept], values[kept], ranks[kept]
+        return keys[np.lexsort((ranks, -values))[:n]].astype(np.int32)
 
-    def _first_by_id(self, keys: NDArray[np.intp], n: int) -> NDArray[np.intp]:
-        """Some of the ascending ``keys``, among them the ``n`` with the lowest ids."""
-        if len(keys) - keys.searchsorted(len(self._ranks)) > _UNRANKED_TIES:
+    def _ranks(self, keys: NDArray[np.intp]) -> Offsets:
+        """Numbers that sort like the ids of the ascending ``keys``. Sorting many strings would hold the interpreter."""
+        if len(keys) - keys.searchsorted(len(self._order[1])) > _UNRANKED_KEYS:
             self.rank_ids()
-        ranks = self._ranks
-        ranked, newer = np.split(keys, [keys.searchsorted(len(ranks))])
-        return np.concatenate([ranked[np.argpartition(ranks[ranked], n)[:n]] if len(ranked) > n else ranked, newer])
+        sorted_ids, places = self._order
+        ranked = int(keys.searchsorted(len(places)))
+        newer = sorted((self.ids[key], at) for at, key in enumerate(keys[ranked:].tolist(), ranked))
+        room = len(newer) + 1
+        ranks: Offsets = (places.take(keys, mode="clip").astype(np.int64) + 1) * room - 1
+        for among_newer, (item_id, at) in enumerate(newer):
+            ranks[at] = bisect_left(sorted_ids, item_id) * room + among_newer
+        return ranks
 
-    def details(self, key: int) -> Details:
+    def details(self, key: int, view: View) -> Details:
         row = self._records.get(key)
         metadata = orjson.loads(row.metadata) if row and row.metadata else {}
+        if view.metadata_keys is not None:
+            metadata = {name: value for name, value in metadata.items() if name.casefold() in view.metadata_keys}
         return {"title": row.title if row else None, "categories": _categories(row), "metadata": metadata}
 
     def in_categories(self, chosen: CategoryFilter, size: int) -> Mask:

@@ -54,8 +54,7 @@ class Changes:
 
 def can_follow(since: State, now: State) -> bool:
     """False when loading afresh is the only way, or the quicker one."""
-    same_history = now.secret == since.secret and now.seq >= since.seq
-    return same_history and now.weights_seq <= since.seq and now.posted_rows - since.posted_rows <= _LARGEST_BACKLOG
+    return now.weights_seq <= since.seq and now.posted_rows - since.posted_rows <= _LARGEST_BACKLOG
 
 
 def read_changes(tx: Transaction, after: int, weights: Doubles, busy: BusyPairs, *, feedback_after: int = 0) -> Changes:
@@ -69,6 +68,9 @@ def read_changes(tx: Transaction, after: int, weights: Doubles, busy: BusyPairs,
         found.keys = keys.list_keys(tx)
     ratings = changes.posted_ratings(tx, max(after, feedback_after))
     events, found.busy_pairs = _read_events(tx, max(after, feedback_after), busy)
+    if removed := {stone.key for stone in found.tombstones if stone.kind == "users"}:  # their rows go in steps
+        ratings = [row for row in ratings if row[0] not in removed]
+        events = [row for row in events if row[0] not in removed]
     found.ratings = [(user, pairs.from_rating(item, rating, at)) for user, item, rating, at, _ in ratings]
     if events:
         users, touched = pairs.from_events(np.array([row[:-1] for row in events], changes.EVENT_GROUP), weights)

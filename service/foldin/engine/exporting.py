@@ -1,7 +1,8 @@
 """Everything out again, as a stream of bytes."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import orjson
 
 from foldin.engine.cache import scratch_folder
+from foldin.engine.catalogue import EVERYTHING
 from foldin.export import ColumnType, Format, encode
 from foldin.settings import Settings
 from foldin.store import ids, listing
@@ -19,7 +21,9 @@ if TYPE_CHECKING:
     from foldin.engine.live import Live
 
 ExportKind = Literal["ratings", "events", "items", "vectors"]
-Batches = Iterator[Sequence[tuple[Any, ...]]]
+Batches = Generator[Sequence[tuple[Any, ...]], None, None]
+Parts = Generator[bytes, None, None]
+"""Closing it ends the export's transaction."""
 
 _COLUMNS: dict[ExportKind, dict[str, ColumnType]] = {
     "ratings": {"user_id": "text", "item_id": "text", "rating": "number", "timestamp": "time"},
@@ -53,11 +57,11 @@ class Exporter:
     def __init__(self, database: Database, settings: Settings, on_rows: Callable[[int], None] = lambda _: None) -> None:
         self._database, self._settings, self._on_rows = database, settings, on_rows
 
-    def stored(self, kind: ExportKind, file_format: Format) -> Iterator[bytes]:
+    def stored(self, kind: ExportKind, file_format: Format) -> Parts:
         batches = _in_batches(self._vectors(self._load())) if kind == "vectors" else self._rows(kind)
         return self._encode(file_format, _COLUMNS[kind], batches)
 
-    def lists(self, user_ids: Iterable[str] | None, options: "ListOptions", file_format: Format) -> Iterator[bytes]:
+    def lists(self, user_ids: Iterable[str] | None, options: "ListOptions", file_format: Format) -> Parts:
         """A row for each user and rank, all from the model that is active now."""
         live = self._load()
         columns = _LIST_COLUMNS | (_DETAIL_COLUMNS if options.details else {})
@@ -65,23 +69,26 @@ class Exporter:
         rows = _list_rows(live, self._users(live) if user_ids is None else user_ids, options, list(columns))
         return self._encode(file_format, columns, _in_batches(rows))
 
-    def _encode(self, file_format: Format, columns: Mapping[str, ColumnType], batches: Batches) -> Iterator[bytes]:
+    def _encode(self, file_format: Format, columns: Mapping[str, ColumnType], batches: Batches) -> Parts:
         def counted() -> Batches:
             for batch in batches:
                 yield batch
                 self._on_rows(len(batch))
 
-        with scratch_folder(self._settings) as folder:
+        with scratch_folder(self._settings) as folder, closing(batches):
             yield from encode(file_format, columns, counted(), work_dir=folder)
 
     def _load(self) -> "Live":
         from foldin.engine.live import Live  # with it numba, which stored rows do not need
 
-        return Live(self._database, self._settings)
+        live = Live(self._database, self._settings)
+        while live.fold_new_items():
+            pass
+        return live
 
     def _rows(self, kind: Literal["ratings", "events", "items"]) -> Batches:
-        with self._database.read() as tx:
-            for batch in listing.all_rows(tx, kind):
+        with self._database.read() as tx, closing(listing.all_rows(tx, kind)) as batches:
+            for batch in batches:
                 if kind != "items":
                     yield batch
                     continue
@@ -114,7 +121,8 @@ class Exporter:
 
 
 def _in_batches(rows: Iterator[tuple[Any, ...]]) -> Batches:
-    return iter(lambda: list(islice(rows, 2000)), [])
+    while batch := list(islice(rows, 2000)):
+        yield batch
 
 
 def _list_rows(
@@ -123,7 +131,8 @@ def _list_rows(
     from foldin.engine.lists import recommend
 
     async def answers(group: list[str]) -> list[Any]:
-        return list(await asyncio.gather(*(recommend(live, partial(live.person, user), options) for user in group)))
+        lists = (recommend(live, partial(live.person, user), options, EVERYTHING) for user in group)
+        return list(await asyncio.gather(*lists))
 
     remaining = iter(user_ids)
     with asyncio.Runner() as runner:

@@ -44,8 +44,8 @@ class Feedback:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
-        self.log: list[Changes] = []
-        """What was applied, so that it can be replayed on a newer snapshot."""
+        self.log: list[Changes] | None = None
+        """While a newer snapshot is being made: what was applied meanwhile, to be replayed on it."""
         self.recent_rows = 0
         self.tallies: Doubles = snapshot.tallies.copy()
         self.totals: list[float] = snapshot.tallies.sum(axis=0).tolist()
@@ -114,7 +114,8 @@ class Feedback:
             return False
         if not (changes.users or changes.ratings or changes.events or changes.tombstones):
             return False
-        self.log.append(Changes(changes.state, [], changes.tombstones, changes.users, changes.ratings, changes.events))
+        if self.log is not None:
+            self.log.append(changes)
         self._keys.update(changes.users)
         crossed = False
         for stone in changes.tombstones:

@@ -15,7 +15,7 @@ from foldin import clock, ingest
 from foldin.engine.cache import scratch_folder
 from foldin.errors import FoldinError
 from foldin.ingest.progress import Progress, stage
-from foldin.rules import Kind
+from foldin.rules import MAX_METADATA_BYTES, Kind
 from foldin.settings import Settings
 from foldin.store import configuration, events, ids, items, ratings, removal
 from foldin.store.database import CHUNK_SECONDS, Database, let_others_write
@@ -24,6 +24,8 @@ from foldin_core.arrays import Offsets, Rows
 
 _CHECKING_SHARE = 0.2
 _IMPORT_LEASE = 10 * clock.SECOND
+_HELD_BACK = "held back: the user, the item or this feedback was deleted"
+_TOO_LARGE = f"metadata is larger than {MAX_METADATA_BYTES:,} bytes, with the keys that the item has already"
 _NEVER = np.iinfo(np.int64).min
 
 
@@ -51,12 +53,12 @@ def import_file(
                 else:
                     loader.store_feedback(checked, type_keys, options.now)
     if loader.held_back:
-        report.notes.append(
-            f"{loader.held_back:,} accepted rows were not stored: their user was erased or merged, or their item "
-            "deleted. Only a request, or a row with a later time, stores them again."
-        )
-    stored = {"changed": loader.changed, "seq": loader.seq, "rating_scale": str(scale) if scale else None}
-    return {"kind": kind, **asdict(report), **stored}
+        report.withdraw(_HELD_BACK, loader.held_back)
+        report.notes.append("Only a request, or a row with a later time, stores what was held back.")
+    if loader.too_large:
+        report.withdraw(_TOO_LARGE, len(loader.too_large), loader.too_large[0])
+    stored = {"held_back": loader.held_back, "changed": loader.changed, "seq": loader.seq}
+    return {"kind": kind, **asdict(report), **stored, "rating_scale": str(scale) if scale else None}
 
 
 def _complete(
@@ -108,6 +110,7 @@ class _Loader:
         self._chunk_rows = 1000
         self._done = self._tombstones_seq = 0
         self.changed = self.held_back = self.seq = 0
+        self.too_large: list[str] = []
 
     @contextmanager
     def holding_off_training(self) -> Iterator[None]:
@@ -121,15 +124,9 @@ class _Loader:
                 self.seq = tx.state.seq
 
     def store_items(self, checked: ingest.CheckedFile) -> None:
-        deleted: set[bytes] = set()
         for records in checked.items(50_000):
-            for tx, span, tombstones in self._chunks(len(records)):
-                deleted.update(stone.digest for stone in tombstones if stone.kind == "items")
-                chunk = records[span]
-                buried = [row["item_id"] for row in chunk if ids.digest(row["item_id"]) in deleted] if deleted else []
-                gone = set(buried) - ids.find_keys(tx, "items", buried).keys() if buried else set()
-                self.held_back += len(gone)
-                self.changed += items.put_items(tx, [row for row in chunk if row["item_id"] not in gone])
+            for tx, span in self._chunks(len(records)):
+                self.changed += items.put_items(tx, records[span], self.too_large.append)
 
     def store_feedback(self, checked: ingest.CheckedFile, type_keys: Mapping[str, int], arrival: int) -> None:
         keys_of_types = np.array([type_keys[name] for name in checked.event_types], np.int32)
@@ -137,10 +134,11 @@ class _Loader:
         for batch in checked.batches(500_000):
             future = batch.times > arrival  # events only; each gets a time of its own, as in a request
             times = np.where(future, arrival - np.cumsum(future), batch.times)
-            for tx, span, tombstones in self._chunks(len(batch.users)):
-                for stone in tombstones:
+            for tx, span in self._chunks(len(batch.users)):
+                for stone in removal.tombstones_after(tx, self._tombstones_seq):
                     users.note(stone)
                     item_names.note(stone)
+                self._tombstones_seq = tx.state.tombstones_seq
                 removed_at = np.maximum(users.removed_at[batch.users[span]], item_names.removed_at[batch.items[span]])
                 rows = span.start + np.flatnonzero(times[span] > removed_at)
                 self.held_back += len(removed_at) - len(rows)
@@ -153,29 +151,28 @@ class _Loader:
                 order = np.lexsort((columns["item_key"], columns["user_key"]))
                 columns, rows = {name: column[order] for name, column in columns.items()}, rows[order]
                 if batch.types is None:
-                    changed = ratings.import_ratings(tx, columns | {"rating": batch.values[rows]})
+                    changed, held_back = ratings.import_ratings(tx, columns | {"rating": batch.values[rows]})
                 else:
                     extra = {
                         "type_key": keys_of_types[batch.types[rows]],
                         "value": batch.values[rows],
                         "given_at": batch.times[rows],
                     }
-                    changed = events.import_events(tx, columns | extra)
+                    changed, held_back = events.import_events(tx, columns | extra)
+                self.held_back += held_back
                 if changed:
                     tx.announce("bulk", changed)
                     self.changed += changed
 
-    def _chunks(self, size: int) -> Iterator[tuple[Transaction, slice, list[removal.Tombstone]]]:
-        """A transaction for each span of rows, with the tombstones laid since the one before."""
+    def _chunks(self, size: int) -> Iterator[tuple[Transaction, slice]]:
+        """A transaction for each span of rows."""
         start = 0
         while start < size:
             span = slice(start, min(size, start + self._chunk_rows))
             with self._database.write() as tx:
                 began = time.monotonic()
-                tombstones = removal.tombstones_after(tx, self._tombstones_seq)
-                self._tombstones_seq = tx.state.tombstones_seq
                 tx.update_state(importing_until=tx.shared_time() + _IMPORT_LEASE)
-                yield tx, span, tombstones
+                yield tx, span
                 seconds = time.monotonic() - began  # without the commit, whose cost a smaller chunk would not lower
             rows, start = span.stop - span.start, span.stop
             self._chunk_rows = max(500, min(4 * self._chunk_rows, int(rows * CHUNK_SECONDS / seconds)))

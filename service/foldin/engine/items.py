@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from foldin.engine.answers import Item, ItemPage
-from foldin.engine.catalogue import CategoryFilter
+from foldin.engine.catalogue import CategoryFilter, View
 from foldin.engine.list_options import Page
 from foldin.engine.live import Live
 from foldin.engine.pairs import RATING_SUM, RATINGS, USERS
@@ -17,22 +17,23 @@ def is_known(live: Live, key: int) -> bool:
     return bool(live.catalogue.recorded[key] or live.feedback.tallies[key].any())
 
 
-def get_item(live: Live, item_id: str, *, with_hidden: bool) -> Item:
-    key = live.catalogue.keys.get(item_id, 0)
-    if not is_known(live, key) or (live.catalogue.hidden[key] and not with_hidden):
+def get_item(live: Live, item_id: str, view: View) -> Item:
+    key = int(live.item_keys([item_id], view)[0])
+    if not is_known(live, key):
         raise FoldinError("not_found", "No item has that id. An item exists once it has a record or feedback.")
-    return _describe(live, key)
+    return _describe(live, key, view)
 
 
-async def find_items(live: Live, text: str, chosen: CategoryFilter, page: Page, *, with_hidden: bool) -> ItemPage:
+async def find_items(live: Live, text: str, chosen: CategoryFilter, page: Page, view: View) -> ItemPage:
     """The items with the most users first; in a search, after those whose title holds the words as a phrase."""
-    catalogue = live.catalogue
-    allowed = live.known_items() & catalogue.in_categories(chosen, len(catalogue))
-    if not with_hidden:
-        allowed &= ~catalogue.hidden[: len(allowed)]
-    scores = live.feedback.tallies[: len(allowed), USERS].copy()
+    catalogue, tallies = live.catalogue, live.feedback.tallies
+    if view.shows_hidden:
+        allowed = live.known_items() & catalogue.in_categories(chosen, len(catalogue))
+    else:
+        allowed = live.eligible_keys(chosen)
 
     def compute() -> tuple[list[int], int]:
+        scores = tallies[: len(allowed), USERS].copy()
         matching = allowed
         if text.strip():
             keys, exact = catalogue.titles.search(text)
@@ -44,14 +45,14 @@ async def find_items(live: Live, text: str, chosen: CategoryFilter, page: Page, 
         return found[page.offset :].tolist(), int(matching.sum())
 
     keys, total = await asyncio.to_thread(compute)
-    return {"items": [_describe(live, key) for key in keys if catalogue.ids[key]], "total": total}
+    return {"items": [_describe(live, key, view) for key in keys if catalogue.ids[key]], "total": total}
 
 
-def _describe(live: Live, key: int) -> Item:
+def _describe(live: Live, key: int, view: View) -> Item:
     tally = live.feedback.tallies[key].tolist()
     return {
         "item_id": live.catalogue.ids[key],
-        **live.catalogue.details(key),
+        **live.catalogue.details(key, view),
         "hidden": bool(live.catalogue.hidden[key]),
         "rating_count": int(tally[RATINGS]),
         "rating_mean": cast(float, np.float32(tally[RATING_SUM] / tally[RATINGS])) if tally[RATINGS] else None,

@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from foldin.engine.answers import Reason, Recommendation, Recommendations
-from foldin.engine.catalogue import CategoryFilter
+from foldin.engine.catalogue import EVERYTHING, CategoryFilter, View
 from foldin.engine.list_options import CF_STRATEGIES, ListOptions
 from foldin.engine.live import Live
 from foldin.engine.pairs import RATINGS, to_history
@@ -130,6 +130,7 @@ class _Request:
         if len(keys) and self.matrix:
             history = to_history(pairs)
             weights = self.matrix.explain(history, keys, neighbour_settings(self.options), user=self.person.user)
+            weights[:, history.ratings < (self.matrix.low + self.matrix.high) / 2] = 0  # a dislike is no reason
             reasons = strongest_reasons(keys, history.items, weights, visible, _REASONS)
         elif len(keys) and served and self.model_strategy:
             profile = served.profile(pairs)
@@ -143,7 +144,11 @@ class _Request:
 
 
 async def recommend(
-    live: Live, person_of: Callable[[], Person], options: ListOptions, candidates: Sequence[str] | None = None
+    live: Live,
+    person_of: Callable[[], Person],
+    options: ListOptions,
+    view: View,
+    candidates: Sequence[str] | None = None,
 ) -> Recommendations:
     """The answer of the recommendation routes. ``person_of`` is called late, so that it fits the model in use."""
     matrix = None
@@ -166,11 +171,15 @@ async def recommend(
     for item, (because, weights) in zip(items, reasons or (), strict=False):
         item["because"] = [_reason(live, *reason, options) for reason in zip(because.tolist(), weights, strict=True)]
     version = request.served.version.version if request.served else None
-    return {"items": finish_items(live, items, keys, options), "strategy": options.strategy, "model_version": version}
+    return {
+        "items": finish_items(live, items, keys, options, view),
+        "strategy": options.strategy,
+        "model_version": version,
+    }
 
 
 def _reason(live: Live, key: int, weight: float, options: ListOptions) -> Reason:
     reason: Reason = {"item_id": live.catalogue.ids[key], "weight": weight}
     if options.details:
-        reason["title"] = live.catalogue.details(key)["title"]
+        reason["title"] = live.catalogue.details(key, EVERYTHING)["title"]
     return reason

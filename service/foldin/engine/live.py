@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from foldin.engine.catalogue import Catalogue, CategoryFilter
+from foldin.engine.catalogue import Catalogue, CategoryFilter, View
 from foldin.engine.changes import Changes, read_changes
 from foldin.engine.crowd import Crowd
 from foldin.engine.feedback import Feedback
@@ -28,13 +28,15 @@ class Live:
     """Changed by one thread only: in a server, the event loop's."""
 
     def __init__(self, database: Database, settings: Settings) -> None:
+        self.database = database
+        """It refuses to go on if the database's history ceases to be the one in memory."""
         self.catalogue = Catalogue()
         self.keys: dict[bytes, Key] = {}
         """By the hash of the secret."""
-        self.token_makers: dict[str, bytes] = {}
-        """The hashes of the keys that may make tokens, by id."""
+        self.token_makers: frozenset[tuple[str, bytes]] = frozenset()
+        """The ids and hashes of the keys that may make tokens."""
         self.erased_at: dict[bytes, int] = {}
-        """The sequence number of each erasure, by the digest of the user's id."""
+        """The time of each erasure, by the digest of the user's id."""
         self.served: Served | None = None
         self.new_items: NewItems | None = None
         self.changed_users: set[int] = set()
@@ -61,8 +63,7 @@ class Live:
         self.state = changes.state
         """The state that memory has reached. Imported feedback and models may still be on their way."""
         self.set_model(served)
-        if self.new_items and (with_new_items := self.new_items.refresh(set(), set())):
-            self.set_new_items(with_new_items)
+        self.fold_new_items()
 
     @property
     def model_version(self) -> int | None:
@@ -73,6 +74,19 @@ class Live:
         """Whether more users ask for lists than the cache holds."""
         return self._users.people.has_overflowed
 
+    def awaits_import(self, seq: int) -> bool:
+        """Whether an import that ended by ``seq`` has yet to reach memory."""
+        return self.feedback.snapshot.seq < min(self.state.import_seq, seq)
+
+    def awaits_model(self, seq: int) -> bool:
+        return self.state.model_seq <= seq and self.state.active_version != (self.model_version or 0)
+
+    def fold_new_items(self) -> bool:
+        """Do a turn of that work here and now, and return whether more is left."""
+        if self.new_items and (with_new_items := self.new_items.refresh(set(), set())):
+            self.set_new_items(with_new_items)
+        return bool(self.new_items and self.new_items.is_behind)
+
     def anticipate(self, changes: Changes) -> None:
         """Fold a lone write in while its commit waits for the disk. Nothing shows unless `apply` gets these changes."""
         if preview := self.feedback.preview(changes):
@@ -82,7 +96,7 @@ class Live:
         self.catalogue.make_room(changes.state.last_item_key)
         for stone in changes.tombstones:
             if stone.kind == "users":
-                self.erased_at[stone.digest] = stone.seq
+                self.erased_at[stone.digest] = stone.at
             else:
                 self.catalogue.remove(stone.key)
         if changes.items:
@@ -102,7 +116,7 @@ class Live:
             self._start_afresh()
         if changes.keys is not None:
             self.keys = {key.digest: key for key in changes.keys}
-            self.token_makers = {key.id: key.digest for key in changes.keys if key.role != "public"}
+            self.token_makers = frozenset((key.id, key.digest) for key in changes.keys if key.role != "public")
 
     def set_feedback(self, feedback: Feedback) -> None:
         feedback.make_room(len(self.catalogue))
@@ -128,10 +142,11 @@ class Live:
             self._users.add_rater(user, rater)
         return rater
 
-    def item_keys(self, item_ids: Iterable[str]) -> Rows:
-        """0 for an unknown item."""
-        keys = self.catalogue.keys
-        return np.array([keys.get(item_id, 0) for item_id in item_ids], np.int32)
+    def item_keys(self, item_ids: Iterable[str], view: View) -> Rows:
+        """0 for an item that is unknown, or that the view does not show."""
+        known = self.catalogue.keys
+        keys = np.array([known.get(item_id, 0) for item_id in item_ids], np.int32)
+        return keys if view.shows_hidden else keys * ~self.catalogue.hidden[keys]
 
     def event_type_key(self, name: str, field: str, *, stored: bool = False) -> int:
         """With ``stored``, a type that is no longer accepted will do."""
@@ -170,5 +185,5 @@ class Live:
         """Drop all that was derived from the feedback or the model."""
         self._users, self._key_masks, self._row_masks = UserCache(), {}, {}
         self._anticipated = None
-        self.new_items = NewItems(self.served, self.feedback, self.catalogue) if self.served else None
+        self.new_items = NewItems(self.served, self.feedback, self.catalogue, self.new_items) if self.served else None
         self.changed_users, self.changed_items = set(), set()

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter as Tally
+from contextlib import suppress
 
 from prometheus_client import REGISTRY, CollectorRegistry, Counter, Gauge, Histogram, disable_created_metrics
 from prometheus_client.multiprocess import MultiProcessCollector, mark_process_dead
@@ -54,7 +55,8 @@ def forget_dead_workers() -> None:
         try:
             os.kill(pid, 0)
         except ProcessLookupError:
-            mark_process_dead(pid)  # type: ignore[no-untyped-call]
+            with suppress(FileNotFoundError):  # another worker that is starting was first
+                mark_process_dead(pid)  # type: ignore[no-untyped-call]
 
 
 def traffic() -> Traffic:

@@ -1,6 +1,8 @@
 """Vectors for items that got their first feedback after the model was trained."""
 
+import time
 from collections import defaultdict
+from itertools import chain
 
 import numpy as np
 
@@ -13,30 +15,49 @@ from foldin_core.model import NewItem
 from foldin_core.profile import Profile
 
 _USERS_PER_ITEM = 200
-_USERS_IN_ALL = 50_000
-"""Past this, the new items with the fewest users wait for the retraining that so much new data sets off."""
+_TURN_SECONDS = 1.0
 
 
 class NewItems:
     """Keeps those vectors equal to a function of one model and the feedback, redoing only what a change touches."""
 
-    def __init__(self, served: Served, feedback: Feedback, catalogue: Catalogue) -> None:
+    def __init__(self, served: Served, feedback: Feedback, catalogue: Catalogue, earlier: "NewItems | None") -> None:
         self._served, self._feedback, self._catalogue = served, feedback, catalogue
-        self._folded: dict[int, NewItem] = {}
+        same_model = earlier and earlier._served.version is served.version
+        self._folded: dict[int, NewItem] = earlier._folded if earlier and same_model else {}
+        self._stale = dict.fromkeys(self._folded)
+        """Items whose vectors are used until they are redone, in the order of their turn."""
         self._items_of_user: defaultdict[int, set[int]] = defaultdict(set)
         self._snapshot_users: dict[int, list[int]] | None = None
+        self.lacks_vectors = True
+
+    @property
+    def is_behind(self) -> bool:
+        return self.lacks_vectors or bool(self._stale)
 
     def refresh(self, changed_users: set[int], changed_items: set[int]) -> Served | None:
-        """The model with its new items, or None if they are as before."""
-        wanted = self._wanted()
-        stale = changed_items.union(*(self._items_of_user.pop(user, ()) for user in changed_users))
-        kept = {key: self._folded[key] for key in wanted if key in self._folded and key not in stale}
-        if self._snapshot_users is not None and len(kept) == len(wanted) == len(self._folded):
+        """Work for about a second, and return the model with its new items, or None if they are as before.
+
+        Items without a vector go first, and of those the latest, so that no backlog holds up a launch.
+        """
+        is_first, wanted = self._snapshot_users is None, self._wanted()
+        if is_first:
+            self._snapshot_users = self._scan_snapshot()
+        folded = {key: self._folded[key] for key in wanted if key in self._folded}
+        touched = (key for user in changed_users for key in self._items_of_user.pop(user, ()))
+        self._stale = {key: None for key in chain(changed_items, self._stale, touched) if key in folded}
+        missing = sorted((key for key in wanted if key not in folded), key=lambda key: (key in changed_items, key))
+        if not (is_first or missing or self._stale) and len(folded) == len(self._folded):
             return None
         solved: dict[int, Profile] = {}
-        self._snapshot_users = self._snapshot_users if self._snapshot_users is not None else self._scan_snapshot()
-        folded = {key: kept[key] if key in kept else self._fold(key, solved) for key in wanted}
-        self._folded = {key: item for key, item in folded.items() if item is not None}
+        turn, deadline = [*reversed(self._stale), *missing], time.monotonic() + _TURN_SECONDS
+        while turn and time.monotonic() < deadline:
+            self._stale.pop(key := turn.pop(), None)
+            folded.pop(key, None)
+            if item := self._fold(key, solved):
+                folded[key] = item
+        self.lacks_vectors = len(turn) > len(self._stale)
+        self._folded = {key: folded[key] for key in wanted if key in folded}
         return self._served.with_new_items(self._folded)
 
     def _untrained(self, size: int) -> Mask:
@@ -48,9 +69,7 @@ class NewItems:
         ids = self._catalogue.ids
         users = self._feedback.tallies[: len(ids), USERS]
         keys = np.flatnonzero(self._untrained(len(users)) & (users > 0))
-        keys = keys[np.argsort(-users[keys], kind="stable")]
-        affordable = keys[np.cumsum(np.minimum(users[keys], _USERS_PER_ITEM) + 4) <= _USERS_IN_ALL]
-        return sorted(affordable.tolist(), key=ids.__getitem__)
+        return sorted(keys.tolist(), key=ids.__getitem__)
 
     def _scan_snapshot(self) -> dict[int, list[int]]:
         snapshot = self._feedback.snapshot

@@ -8,6 +8,7 @@ from typing import Literal, cast
 import numpy as np
 
 from foldin.engine.answers import Prediction
+from foldin.engine.catalogue import View
 from foldin.engine.list_options import CF_STRATEGIES, StrategyOptions
 from foldin.engine.live import Live
 from foldin.engine.pairs import EVENTS, RATING_SUM, RATINGS, Pairs, to_history
@@ -73,7 +74,9 @@ async def _predict_by_neighbours(live: Live, user: int, keys: Rows, options: Str
     return Predictions(ratings.clip(matrix.low, matrix.high), unknown, unknown, basis)
 
 
-async def predict(live: Live, pairs: Sequence[tuple[str, str]], options: StrategyOptions) -> list[Prediction]:
+async def predict(
+    live: Live, pairs: Sequence[tuple[str, str]], options: StrategyOptions, view: View
+) -> list[Prediction]:
     """A prediction for each (user id, item id), in order."""
     require_ratings(live, "A prediction")
     places: defaultdict[str, list[int]] = defaultdict(list)
@@ -81,7 +84,7 @@ async def predict(live: Live, pairs: Sequence[tuple[str, str]], options: Strateg
         places[user_id].append(place)
     answers: dict[int, Prediction] = {}
     for count, (user_id, own) in enumerate(places.items(), 1):
-        user, keys = live.feedback.user_key(user_id), live.item_keys([pairs[place][1] for place in own])
+        user, keys = live.feedback.user_key(user_id), live.item_keys([pairs[place][1] for place in own], view)
         if options.strategy in CF_STRATEGIES:
             predicted = await _predict_by_neighbours(live, user, keys, options)
         else:

@@ -11,25 +11,23 @@ from foldin.errors import FoldinError
 from foldin.logs import log
 from foldin.settings import Settings
 from foldin.store import jobs
-from foldin.store.database import Database
-from foldin.store.tables import State
+from foldin.store.transaction import Transaction
 
 _TICK_SECONDS = 0.5
 _QUIET_SECONDS = 1.0
 _PATIENCE_SECONDS = 5.0
-_REST_AFTER_FAILURE = 5.0
 
 
 class Scheduler(threading.Thread):
     """Every worker and replica has one. The jobs' lease lets only one of them train at a time."""
 
-    def __init__(self, database: Database, settings: Settings, writer: Writer) -> None:
+    def __init__(self, settings: Settings, writer: Writer) -> None:
         super().__init__(name="scheduler")
-        self._database, self._settings, self._writer = database, settings, writer
+        self._settings, self._writer = settings, writer
         self._wake = threading.Event()
         self._stopping = False
         self._changed_rows = 0
-        self._changed_at = self._not_due_at = self._rested_at = time.monotonic()
+        self._changed_at = self._not_due_at = time.monotonic()
 
     def wake(self) -> None:
         self._wake.set()
@@ -50,36 +48,38 @@ class Scheduler(threading.Thread):
             self._wake.clear()
 
     def _step(self) -> None:
-        with self._database.read() as tx:
+        database = self._writer.live.database
+        with database.read() as tx:
             open_jobs, now = jobs.open_jobs(tx), tx.shared_time()
-            if any(job.lease_until > now for job in open_jobs) or not (open_jobs or self._wants(tx.state, now)):
+            if any(job.lease_until > now for job in open_jobs) or not (open_jobs or self._wants(tx, now)):
                 return
-        with self._database.write() as tx:
-            if not jobs.open_jobs(tx) and self._is_due(tx.state, now):
+        with database.write() as tx:
+            if not jobs.open_jobs(tx) and self._is_due(tx, now):
                 jobs.enqueue(tx, {}, scheduled=True)
             job = jobs.claim(tx)
         if job:
             log.info("training", job=job.id, scheduled=job.scheduled)
-            job = run_job(self._database, self._settings, job, lambda _: not self._stopping)
+            job = run_job(database, self._settings, job, lambda _: not self._stopping)
             log.info(f"training {job.status}", job=job.id, version=job.model_version, error=job.error)
-            self._rested_at = time.monotonic() + (job.status == "failed") * _REST_AFTER_FAILURE
-            prune_models(self._database, lambda: not self._stopping)
+            prune_models(database, lambda: not self._stopping)
             self._wake.set()
 
-    def _is_due(self, state: State, now: int) -> bool:
+    def _is_due(self, tx: Transaction, now: int) -> bool:
+        state = tx.state
         interval, changed = self._settings.retrain_interval, state.changed_rows - state.trained_rows
         if not interval or changed <= 0 or state.pinned or state.importing_until > now:
             return False
         totals = self._writer.live.feedback.totals
         overdue = clock.now() - state.trained_at >= interval * clock.SECOND
-        return totals[USERS] > 0 and (overdue or changed >= (totals[RATINGS] + totals[EVENTS]) / 10)
+        worthwhile = totals[USERS] > 0 and (overdue or changed >= (totals[RATINGS] + totals[EVENTS]) / 10)
+        return worthwhile and clock.now() >= jobs.retry_at(tx)
 
-    def _wants(self, state: State, now: int) -> bool:
+    def _wants(self, tx: Transaction, now: int) -> bool:
         """Once training is due, let a burst of writes end first, but not for long."""
-        moment = time.monotonic()
+        moment, state = time.monotonic(), tx.state
         if state.changed_rows != self._changed_rows:
             self._changed_rows, self._changed_at = state.changed_rows, moment
-        if not self._is_due(state, now) or moment < self._rested_at:
+        if not self._is_due(tx, now):
             self._not_due_at = moment
             return False
         return moment - self._changed_at >= _QUIET_SECONDS or moment - self._not_due_at >= _PATIENCE_SECONDS

@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from foldin.engine.answers import ListedItem
+from foldin.engine.catalogue import EVERYTHING, View
 from foldin.engine.list_options import SimilarOptions
 from foldin.engine.live import Live
 from foldin.engine.pairs import USERS
@@ -27,12 +28,14 @@ class Selection:
     def __init__(self, live: Live, options: SimilarOptions, left_out: Rows, candidates: Sequence[str] | None) -> None:
         self.live, self.served = live, live.served
         self.depth = options.offset + options.n
-        self.left_out = np.concatenate([left_out, live.item_keys(options.exclude)]) if options.exclude else left_out
+        self.left_out = left_out
+        if options.exclude:
+            self.left_out = np.concatenate([left_out, live.item_keys(options.exclude, EVERYTHING)])
         self.keys = live.eligible_keys(options.categories)
         self.rows = live.eligible_rows(self.served, options.categories) if self.served else None
         if candidates is not None:
             named = np.zeros(len(self.keys), np.bool_)
-            named[live.item_keys(candidates)] = True
+            named[live.item_keys(candidates, EVERYTHING)] = True
             self.keys = self.keys & named
             self.rows = self.keys[self.served.key_of_row] if self.served else None
         self.is_heavy = len(self.keys) > _INLINE_ITEMS or self.depth > _INLINE_DEPTH
@@ -73,10 +76,10 @@ def seen_keys(live: Live, person: Person, include: Sequence[str]) -> Rows:
     return person.seen.compress(out)
 
 
-def finish_items(live: Live, items: list[Listed], keys: list[int], options: SimilarOptions) -> list[Listed]:
+def finish_items(live: Live, items: list[Listed], keys: list[int], options: SimilarOptions, view: View) -> list[Listed]:
     """Add the details, and drop an item that was deleted while the scan ran in a thread."""
     if options.details:
         for item, key in zip(items, keys, strict=True):
-            found = live.catalogue.details(key)
+            found = live.catalogue.details(key, view)
             item["title"], item["categories"], item["metadata"] = found["title"], found["categories"], found["metadata"]
     return items if all(map(live.catalogue.ids.__getitem__, keys)) else [item for item in items if item["item_id"]]

@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from foldin.engine.cache import FolderCache
 from foldin.engine.pairs import Pairs, to_history
 from foldin.errors import FoldinError
+from foldin.logs import log
 from foldin.settings import Settings
 from foldin.store import models
 from foldin.store.database import Database
@@ -55,16 +57,22 @@ def _invert(keys: Rows) -> Rows:
 def load_active(database: Database, settings: Settings) -> Served | None:
     """From the local cache, which is filled from the database if it is missing or damaged."""
     cache = FolderCache(settings.cache_dir / "model")
-    with cache.lock:
+    with cache.locked():
         with database.read() as tx:
             version = models.active_version(tx)
         if version is None:
             return None
-        folder = cache.find(version.name)
-        if folder is None:
+        if folder := cache.find(version.name):
+            return _load(version, folder)
+        try:
             with cache.replace(version.name) as folder:
                 models.download(database, version, folder)
-        return _load(version, folder)
+            return _load(version, folder)
+        except OSError as error:
+            log.warning("cannot cache the model; keeping it in this process", cause=str(error))
+    with TemporaryDirectory() as spare:  # mapped files outlive their folder
+        models.download(database, version, Path(spare))
+        return _load(version, Path(spare))
 
 
 def _load(version: models.Version, folder: Path) -> Served:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from foldin.engine.child import ChildFailed, Report, run_in_child
 from foldin.settings import Settings
 from foldin.store import changes
+from foldin.store.branches import descends_from
 from foldin.store.database import Database
 from foldin.store.tables import State
 from foldin.store.transaction import Transaction
@@ -22,7 +23,7 @@ _STRIPES = 128
 
 def read_all_ratings(tx: Transaction, settings: Settings) -> NDArray[Any]:
     """The time goes into making Python's rows, so a large table is shared out among processes, by stripes of users."""
-    count = min(1 + tx.state.changed_rows // _ROWS_PER_PROCESS, available_cores(), _MOST_PROCESSES)
+    count = min(1 + tx.state.changed_rows // _ROWS_PER_PROCESS, settings.threads or available_cores(), _MOST_PROCESSES)
     # Early users have the most ratings, so every process gets some of those.
     width = 1 + tx.state.last_user_key // (1 + _STRIPES * (count - 1))
     stripes = [range(first, first + width) for first in range(0, tx.state.last_user_key + 1, width)]
@@ -46,5 +47,5 @@ def _read_if_unchanged(settings: Settings, wanted: State, users: list[range], _r
     """None if this process cannot have the same view of the ratings as its parent."""
     with closing(Database(settings)) as database, database.read() as tx:
         state = tx.state
-        unchanged = max(state.ratings_seq, state.bulk_seq, state.tombstones_seq) <= wanted.seq <= state.seq
-        return changes.ratings_of(tx, users) if unchanged else None
+        unchanged = max(state.ratings_seq, state.bulk_seq, state.tombstones_seq) <= wanted.seq
+        return changes.ratings_of(tx, users) if unchanged and descends_from(tx, wanted) else None

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from foldin.engine.answers import ItemVectors, SimilarItem, SimilarItems, UserVectors, Vectors
+from foldin.engine.catalogue import EVERYTHING, View
 from foldin.engine.list_options import Page, SimilarOptions
 from foldin.engine.live import Live
 from foldin.engine.selection import Selection, finish_items
@@ -18,9 +19,9 @@ MAX_SIMILAR_USERS = 1000
 _USER_POOL = 300
 
 
-async def similar_items(live: Live, item_id: str, options: SimilarOptions) -> SimilarItems:
+async def similar_items(live: Live, item_id: str, options: SimilarOptions, view: View) -> SimilarItems:
     """Popular items, labelled so, make up for what the model cannot say."""
-    own = live.item_keys([item_id])
+    own = live.item_keys([item_id], view)
     selection = Selection(live, options, own, None)
     served = selection.served
 
@@ -44,7 +45,7 @@ async def similar_items(live: Live, item_id: str, options: SimilarOptions) -> Si
         {"item_id": ids[keys[place]], "score": scores[place], "source": "similar" if place < similar else "popular"}
         for place in range(options.offset, len(keys))
     ]
-    items = finish_items(live, items, keys[options.offset :].tolist(), options)
+    items = finish_items(live, items, keys[options.offset :].tolist(), options, view)
     return {"items": items, "model_version": served.version.version if served else None}
 
 
@@ -86,7 +87,7 @@ def require_model(live: Live) -> Served:
 
 def item_vector(live: Live, item_id: str) -> ItemVectors:
     served = require_model(live)
-    row = int(served.rows(live.item_keys([item_id]))[0])
+    row = int(served.rows(live.item_keys([item_id], EVERYTHING))[0])
     if row < 0:
         raise FoldinError("not_found", "This item has no vector. It gets one within seconds of its first feedback.")
     return {"item_id": item_id, **_vectors(served, served.model.item_embedding(row))}

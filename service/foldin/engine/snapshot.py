@@ -18,6 +18,7 @@ from foldin.errors import FoldinError
 from foldin.logs import log
 from foldin.settings import Settings
 from foldin.store import changes, configuration, ids, removal
+from foldin.store.branches import HistoryForked
 from foldin.store.database import Database
 from foldin.store.transaction import Transaction
 from foldin_core.arrays import Doubles, Offsets, Rows
@@ -136,14 +137,14 @@ class Snapshots:
         self._cache = FolderCache(settings.cache_dir / "feedback")
 
     def cached(self) -> Snapshot:
-        with self._cache.lock:
+        with self._cache.locked():
             with self._database.read() as tx:
                 usable = self._cache.names().intersection(changes.usable_snapshots(tx))
             return next(filter(None, map(self._load, usable)), EMPTY)
 
     def current(self) -> Snapshot:
         """Reads from the database only what changed since the cached snapshot."""
-        with self._cache.lock:
+        with self._cache.locked():
             old = self.cached()
             with self._database.read() as tx:
                 state = tx.state
@@ -153,6 +154,8 @@ class Snapshots:
                 new = _advance(old, tx, self._settings)
             try:
                 return self._save(new)
+            except HistoryForked:
+                raise
             except (OSError, FoldinError) as error:
                 log.warning("cannot cache the feedback; keeping it in this process", cause=str(error))
                 self._cache.clear()  # the old files may hold an erased user

@@ -12,8 +12,7 @@ from foldin.store.migrate import migrate
 def open_database(settings: Settings, *, serving: bool = False) -> Database:
     """Migrate, and store the settings that the database keeps.
 
-    A server's event weights are the whole truth. A command only adds those that it is given, so that running one
-    without the server's environment changes nothing.
+    An unset one keeps what the database has. A server's event weights are the whole truth; a command only adds its.
     """
     try:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -24,10 +23,9 @@ def open_database(settings: Settings, *, serving: bool = False) -> Database:
     except OSError as error:
         detail = f"FOLDIN_DATA_DIR: cannot use {settings.data_dir} ({error.strerror})."
         raise FoldinError("invalid_settings", detail) from None
+    weights = settings.event_weights
     with database.write() as tx:
-        configuration.set_event_weights(tx, settings.event_weights, reset=serving)
+        configuration.set_event_weights(tx, weights or {}, reset=serving and weights is not None)
         if settings.rating_scale:
             configuration.set_scale(tx, settings.rating_scale, fixed=True)
-        elif serving:
-            tx.update_state(scale_fixed=False)
     return database

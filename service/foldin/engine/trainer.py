@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from foldin import clock
 from foldin.engine.cache import scratch_folder
 from foldin.engine.child import Report
 from foldin.engine.served import ITEM_KEYS_FILE
@@ -26,7 +27,7 @@ def train_job(settings: Settings, job: jobs.Job, report: Report) -> None:
     start = time.monotonic()
     database = Database(settings)
     with database.read() as tx:
-        active, changed_rows = models.active_version(tx), tx.state.changed_rows
+        active = models.active_version(tx)
     options = TrainingOptions(**job.options)
     chosen = options.settings(active and active.report["settings"])
     try:
@@ -39,12 +40,12 @@ def train_job(settings: Settings, job: jobs.Job, report: Report) -> None:
                 chosen,
                 tuning=active and Tuning.from_json(active.report["tuning"]),
                 tune=options.tune,
+                threads=settings.threads,
                 progress=lambda share: report(0.05 + 0.9 * share),
             )
     except TrainingError as error:
         with database.write() as tx:
             jobs.finish(tx, job.id, "failed", error=str(error))
-            jobs.note_attempt(tx, changed_rows)
         return
     name = f"{job.id}-{secrets.token_hex(8)}"
     size = _upload(database, settings, name, model, item_keys)
@@ -58,8 +59,8 @@ def train_job(settings: Settings, job: jobs.Job, report: Report) -> None:
                 jobs.finish(tx, job.id, "failed", version=version, error=error_text)
             else:
                 models.activate(tx, version, pinned=False)
+                tx.update_state(trained_rows=changed_rows, trained_at=clock.now())
                 jobs.finish(tx, job.id, "succeeded", version=version)
-            jobs.note_attempt(tx, changed_rows)
             models.forget_old_versions(tx, settings.keep_models)
 
 

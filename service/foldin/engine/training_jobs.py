@@ -48,8 +48,6 @@ def run_job(database: Database, settings: Settings, job: jobs.Job, wanted: Calla
             jobs.finish(
                 tx, job.id, "failed", error=f"Training failed: {str(failure).rstrip('.')}. The active model stays."
             )
-            if not isinstance(failure, FoldinError) or failure.code != "database_unavailable":
-                jobs.note_attempt(tx, tx.state.changed_rows)
     except Abandoned:
         pass
     finally:

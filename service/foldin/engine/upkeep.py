@@ -11,7 +11,7 @@ from foldin.engine.cache import sweep_scratch
 from foldin.engine.child import Abandoned, run_in_child
 from foldin.engine.feedback import Feedback
 from foldin.engine.served import load_active
-from foldin.engine.snapshot import Snapshot, Snapshots, refresh_cached_snapshot
+from foldin.engine.snapshot import Snapshots, refresh_cached_snapshot
 from foldin.engine.writer import Writer
 from foldin.errors import FoldinError
 from foldin.logs import log
@@ -25,16 +25,14 @@ _RECENT_ROWS = 100_000
 _ROWS_FOR_A_THREAD, _PAIRS_FOR_A_THREAD = 20_000, 500_000
 _REST_DURING_IMPORT = 30.0
 _REST_PER_SNAPSHOT = 8
+_REST_AFTER_TIDYING = 3.0
 
 
 class Upkeep:
-    def __init__(self, database: Database, settings: Settings, writer: Writer) -> None:
-        self._database, self._settings, self._writer = database, settings, writer
-        self._snapshots = Snapshots(database, settings)
-        self._snapshot_rested_at = self._import_seen_at = time.monotonic()
-        self._refreshed_items: object = writer.live.new_items
-        self._tidied_seq = 0  # the last process may have been killed before it was done
-        self._copied_seq = 0
+    def __init__(self, settings: Settings, writer: Writer) -> None:
+        self._settings, self._writer = settings, writer
+        self._snapshot_rested_at = self._import_seen_at = self._tidy_rested_at = time.monotonic()
+        self._tidied: tuple[Database, int] | None = None  # the last process may have been killed before it was done
         self._wakes: list[asyncio.Event] = []
         self._stopping = False
 
@@ -46,13 +44,6 @@ class Upkeep:
     def stop(self) -> None:
         self._stopping = True
         self._writer.behind.set()
-
-    def is_behind(self, seq: int) -> bool:
-        """Whether a finished import or a model up to ``seq`` has yet to reach memory."""
-        live = self._writer.live
-        state = live.state
-        awaits_model = state.model_seq <= seq and state.active_version != (live.model_version or 0)
-        return awaits_model or live.feedback.snapshot.seq < min(state.import_seq, seq)
 
     async def _relay(self) -> None:
         while not self._stopping:
@@ -84,7 +75,7 @@ class Upkeep:
     async def _load_model(self) -> None:
         live = self._writer.live
         if live.state.active_version != (live.model_version or 0):
-            served = await asyncio.to_thread(load_active, self._database, self._settings)
+            served = await asyncio.to_thread(load_active, live.database, self._settings)
             await self._writer.catch_up()  # the catalogue must know every item of the model
             live.set_model(served)
             self._writer.behind.set()
@@ -101,64 +92,73 @@ class Upkeep:
         if not (state.import_seq > old.seq or (wanted and start >= self._snapshot_rested_at)):
             return
         large = state.changed_rows - old.changed_rows > _ROWS_FOR_A_THREAD or len(old.pairs) > _PAIRS_FOR_A_THREAD
-        new = await asyncio.to_thread(self._snapshot_in_child if large else self._snapshots.current)
-        if new.seq <= old.seq:  # the cache cannot be written
-            new = await asyncio.to_thread(self._snapshots.current)
-        feedback = await asyncio.to_thread(Feedback, new)
-        await self._writer.catch_up()
-        for index, changes in enumerate(live.feedback.log):  # which may grow meanwhile
-            feedback.apply(changes)
-            if len(changes) > 100 or index % 20 == 0:
-                await asyncio.sleep(0)
+        applied = live.feedback.log = []
+        try:
+            feedback = await asyncio.to_thread(self._feedback_since, live.database, state.seq, in_child=large)
+            await self._writer.catch_up()
+            for index, changes in enumerate(applied):  # which may grow meanwhile
+                feedback.apply(changes)
+                if len(changes) > 100 or index % 20 == 0:
+                    await asyncio.sleep(0)
+        finally:
+            live.feedback.log = None
         live.set_feedback(feedback)
         self._writer.behind.set()  # for the new items, and in case another import has ended
         self._import_seen_at = time.monotonic()
         self._snapshot_rested_at = time.monotonic() + _REST_PER_SNAPSHOT * (time.monotonic() - start)
 
-    def _snapshot_in_child(self) -> Snapshot:
-        run_in_child(refresh_cached_snapshot, self._settings, wanted=lambda _: not self._stopping)
-        return self._snapshots.cached()
+    def _feedback_since(self, database: Database, seq: int, *, in_child: bool) -> Feedback:
+        """On a snapshot that holds every change up to ``seq``."""
+        snapshots = Snapshots(database, self._settings)
+        if in_child:
+            run_in_child(refresh_cached_snapshot, self._settings, wanted=lambda _: not self._stopping)
+            if (cached := snapshots.cached()).seq >= seq:  # unless the cache cannot be written
+                return Feedback(cached)
+        return Feedback(snapshots.current())
 
     async def _fold_new_items(self) -> None:
         live, start = self._writer.live, time.monotonic()
         new_items, users, items = live.new_items, live.changed_users, live.changed_items
-        if new_items is None or (new_items is self._refreshed_items and not users):
+        if new_items is None or not (new_items.is_behind or users):
             return
         live.changed_users, live.changed_items = set(), set()
         served = await asyncio.to_thread(new_items.refresh, users, items)
-        self._refreshed_items = new_items
         if served and live.served and served.version is live.served.version:
             live.set_new_items(served)
-        await asyncio.sleep(min(3.0, 4 * (time.monotonic() - start)))
+        await asyncio.sleep(min(0.5 if new_items.lacks_vectors else 3.0, 4 * (time.monotonic() - start)))
 
     async def _tidy(self) -> None:
         live = self._writer.live
-        state = live.state
-        if state.erasure_seq > self._tidied_seq:
-            live.crowd.forget_erased(state)
-            if await asyncio.to_thread(self._purge):
-                self._tidied_seq = state.erasure_seq
-        if state.seq != self._copied_seq:
-            await asyncio.to_thread(self._database.copy_log)
-            self._copied_seq = state.seq
+        live.crowd.forget_erased(live.state)
+        latest = live.database, live.state.tombstones_seq
+        is_due = live.state.tombstones_seq and latest != self._tidied and time.monotonic() >= self._tidy_rested_at
+        if is_due and await asyncio.to_thread(self._purge, live.database):
+            self._tidied, self._tidy_rested_at = latest, time.monotonic() + _REST_AFTER_TIDYING
 
-    def _purge(self) -> bool:
-        """Remove deleted items' feedback, and then the deleted bytes. Return whether that is done."""
-        with self._database.read() as tx:
+    def _purge(self, database: Database) -> bool:
+        """Remove the feedback of removed users and items, and then the deleted bytes. Return whether that is done."""
+        with database.read() as tx:
             items, last_user = removal.unpurged_items(tx), tx.state.last_user_key
+            removals = removal.open_removals(tx)
+        for key in filter(removals.get, removals):
+            unfinished = True
+            while unfinished and not self._stopping:
+                with database.write() as tx:
+                    unfinished = bool(removal.continue_removal(tx, key).rest)
+                let_others_write()
         users = range(100)
         while items and users.start <= last_user:
             if self._stopping:
                 return False
             start = time.monotonic()
-            with self._database.write() as tx:
+            with database.write() as tx:
                 removal.purge_items(tx, items, users)
                 last_user = tx.state.last_user_key
             pace = min(2.0, CHUNK_SECONDS / (time.monotonic() - start))
             users = range(users.stop, users.stop + max(1, int(len(users) * pace)))
             let_others_write()
         sweep_scratch(self._settings)
-        return self._database.drop_overwritten_bytes()
+        return not removals and database.drop_overwritten_bytes()
 
     async def _publish_metrics(self) -> None:
         publish_gauges(self._writer)

@@ -7,6 +7,7 @@ import numpy as np
 
 from foldin import clock
 from foldin.engine import pairs as pair_rules
+from foldin.engine.catalogue import View
 from foldin.engine.live import Live
 from foldin.engine.pairs import PAIR
 from foldin.engine.people import Person, fold_in
@@ -15,14 +16,15 @@ from foldin.store.events import Event, distinct_events
 from foldin.store.ratings import Rating, latest_ratings
 
 
-def visitor(live: Live, user_id: str | None, ratings: Sequence[Rating], events: Sequence[Event]) -> Person:
+def visitor(live: Live, user_id: str | None, ratings: Sequence[Rating], events: Sequence[Event], view: View) -> Person:
     """Fold in the inline feedback by the rules for stored feedback, on top of the user's own if there is a user."""
     user = live.feedback.user_key(user_id) if user_id else 0
-    now, size, known = clock.now(), len(live.catalogue), live.catalogue.keys
+    now, size, item_ids = clock.now(), len(live.catalogue), [row.item_id for rows in (ratings, events) for row in rows]
+    known = dict(zip(item_ids, live.item_keys(item_ids, view).tolist(), strict=True))
     unknown: dict[str, int] = {}
 
     def key_of(item_id: str) -> int:
-        return known.get(item_id) or unknown.setdefault(item_id, size + len(unknown))
+        return known[item_id] or unknown.setdefault(item_id, size + len(unknown))
 
     latest = latest_ratings(ratings, range(now, now + len(ratings)))
     rows = [(0, key_of(item_id), rating, at) for (_, item_id), (rating, at) in latest.items()]

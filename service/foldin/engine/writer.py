@@ -15,8 +15,9 @@ from foldin.engine.own_thread import OwnThread
 from foldin.errors import FoldinError
 from foldin.logs import log
 from foldin.settings import Settings
-from foldin.store.database import Database, SingleConnection
-from foldin.store.transaction import Transaction
+from foldin.store.branches import HistoryForked
+from foldin.store.database import CHUNK_PAUSE_SECONDS, Database, SingleConnection
+from foldin.store.transaction import Step, Transaction
 
 T = TypeVar("T")
 Row = TypeVar("Row")
@@ -38,7 +39,7 @@ class _Request:
 
 
 class Writer:
-    def __init__(self, database: Database, settings: Settings, live: Live) -> None:
+    def __init__(self, settings: Settings, live: Live) -> None:
         self.live = live
         self.queued_rows = 0
         self.level_at = time.monotonic()
@@ -46,8 +47,8 @@ class Writer:
         self.available = True
         self.behind = asyncio.Event()
         """Set when an import, an erasure or a new model calls for work in the background."""
-        self._database, self._settings = database, settings
-        self._connection = SingleConnection(settings)
+        self._settings = settings
+        self._connection = SingleConnection(settings, live.database.position)
         self._queue: deque[_Request] = deque()
         self._wake = asyncio.Event()
         self._loop = asyncio.get_running_loop()
@@ -63,6 +64,15 @@ class Writer:
     async def write(self, action: Callable[[Transaction], T], size: int = 1) -> tuple[T, int]:
         """The same for any action, with its result. It must raise a `FoldinError` only before it changes anything."""
         return await self._submit(_Request(action, size))
+
+    async def write_in_steps(self, action: Callable[[Transaction], Step]) -> tuple[int, int]:
+        """The same for a write that may be long, and lets others in between. The result is how much it accepted."""
+        (accepted, rest), seq = await self.write(action)
+        while rest:
+            await asyncio.sleep(CHUNK_PAUSE_SECONDS)
+            (more, rest), seq = await self.write(rest)
+            accepted += more
+        return accepted, seq
 
     async def catch_up(self) -> None:
         await self._submit(_Request(None, 1))
@@ -100,13 +110,15 @@ class Writer:
     async def _serve(self, group: list[_Request]) -> None:
         start = time.monotonic()
         try:
-            results, changes = await self._thread.call(lambda: self._commit(group))
+            results, changes = await self._commit_on_this_history(group)
         except Exception as fault:
             if len(group) > 1 and not isinstance(fault, FoldinError):  # one request's fault must not fail the others
                 for request in group:
                     await self._serve([request])
                 return
             results, seq = [fault] * len(group), 0
+            if not self.available:  # those that came meanwhile are spared a second wait
+                self._refuse_waiting(fault)
             self._note_failure(fault)
         else:
             seq = changes if isinstance(changes, int) else changes.state.seq
@@ -122,6 +134,21 @@ class Writer:
                 request.done.set_exception(result.with_traceback(None))
             else:
                 request.done.set_result((result, seq))
+
+    async def _commit_on_this_history(self, group: list[_Request]) -> tuple[list[Any], Changes | int]:
+        try:
+            return await self._thread.call(lambda: self._commit(group))
+        except HistoryForked:
+            log.warning("the database has gone back to an earlier state, as after a failover or a restore")
+            await self._reload()
+            return await self._thread.call(lambda: self._commit(group))
+
+    def _refuse_waiting(self, fault: Exception) -> None:
+        while self._queue and isinstance(fault, FoldinError):
+            request = self._queue.popleft()
+            self.queued_rows -= request.size
+            if not request.done.cancelled():
+                request.done.set_exception(fault)
 
     def _note_failure(self, fault: Exception) -> None:
         if self.available or not isinstance(fault, FoldinError | OSError):
@@ -151,7 +178,12 @@ class Writer:
 
     async def _reload(self) -> None:
         log.info("loading everything afresh")
-        self.live = await self._thread.call(lambda: Live(self._database, self._settings))
+        old = self.live.database, self._connection
+        self.live = await self._thread.call(lambda: Live(Database(self._settings), self._settings))
+        self._connection = SingleConnection(self._settings, self.live.database.position)
+        for database in old:
+            await self._thread.call(database.close)
+        self.behind.set()
 
     async def _apply(self, changes: Changes) -> None:
         live, state = self.live, changes.state

@@ -1,8 +1,8 @@
 """Files to clean rows: the one reader behind the import command and the import route."""
 
-from foldin.ingest.options import DateOrder, ReadOptions, parse_columns
+from foldin.ingest.options import ReadOptions, parse_columns
 from foldin.ingest.reader import CheckedFile, read_file
 from foldin.ingest.report import FileReport
 from foldin.ingest.sorting import FeedbackBatch
 
-__all__ = ["CheckedFile", "DateOrder", "FeedbackBatch", "FileReport", "ReadOptions", "parse_columns", "read_file"]
+__all__ = ["CheckedFile", "FeedbackBatch", "FileReport", "ReadOptions", "parse_columns", "read_file"]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from foldin.errors import FoldinError
 from foldin.ingest.cells import is_missing, looks_like_time, looks_numeric
-from foldin.ingest.names import FIELDS, ID_FIELDS, names_a_user, plain, usual_names
+from foldin.ingest.names import FIELDS, ID_FIELDS, STAND_IN_TITLES, names_a_user, plain, usual_names
 from foldin.ingest.report import invalid, shorten
 from foldin.ingest.scratch import Reading
 from foldin.ingest.table import Selection, Table
@@ -23,6 +23,11 @@ def select_columns(table: Table, reading: Reading) -> Selection:
     chosen = {field: _locate(field, column, table) for field, column in given.items() if column}
     if len(set(chosen.values())) < len(chosen) and kind != "items":
         raise _unclear("--columns gives one column to two fields.", table, [])
+    if kind == "items" and "item_id" not in given and _holds_ratings(table):
+        problem = (
+            "The file has user and rating columns, so it holds ratings: import it as ratings. If it is a catalogue"
+        )
+        raise _unclear(f"{problem} after all, name the column of its ids.", table, ["item_id"])
     found = _by_name(table, reading, chosen) if table.has_header else _by_position(table, reading)
     chosen |= {field: at for field, at in found.items() if field not in given and at not in chosen.values()}
     if missing := [field for field in REQUIRED[kind] if field not in chosen]:
@@ -36,12 +41,28 @@ def select_columns(table: Table, reading: Reading) -> Selection:
         field: " + ".join(shorten(table.names[at]) for at in positions) for field, positions in selection.items()
     }
     used = {at for positions in selection.values() for at in positions}
+    if title_stands_in(table, selection, reading):
+        used -= set(selection["title"])
+        reading.report.notes.append(f"The column {reading.report.columns['title']!r} only names items without a title.")
     others = [name for at, name in enumerate(table.names) if at not in used]
     kept = [name for name in others if kind == "items" and not names_a_user(name)]
     for fate, names in (("kept as metadata", kept), ("not used", [name for name in others if name not in kept])):
         if names:
             reading.report.notes.append(f"Columns {fate}: {_listed([shorten(name) for name in names])}.")
     return selection
+
+
+def title_stands_in(table: Table, selection: Selection, reading: Reading) -> bool:
+    found_by_name = "title" in selection and "title" not in reading.options.columns
+    return found_by_name and plain(table.names[selection["title"][0]]) in STAND_IN_TITLES
+
+
+def _holds_ratings(table: Table) -> bool:
+    if not table.has_header:  # two ids and a number, where a catalogue has an id, a title and categories
+        if not (3 <= len(table.names) <= 4 and _mostly(table, 2, looks_numeric)):
+            return False
+        return _mostly(table, 1, looks_numeric) or len({row[0] for row in table.sample}) < len(table.sample)
+    return {"user_id", "rating"} <= {usual_names("ratings").get(plain(name), ("", 0))[0] for name in table.names}
 
 
 def _locate(field: str, column: str, table: Table) -> int:

@@ -22,10 +22,11 @@ FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "falsch", "faux", "
 class RecordReader:
     """Turns a row's cells into the fields that it gives."""
 
-    def __init__(self, table: Table, selection: Selection) -> None:
+    def __init__(self, table: Table, selection: Selection, *, title_stands_in: bool) -> None:
         self._exact = table.exact
         self._columns = {field: at for field, (at,) in selection.items() if field != "item_id"}
-        used = {at for (at,) in selection.values()}
+        self._stand_in = {"title": self._columns.pop("title")} if title_stands_in else {}
+        used = {at for (at,) in selection.values()} - set(self._stand_in.values())
         self._extras: dict[str, int] = {}
         for at, name in enumerate(table.names):
             if at not in used and not names_a_user(name):
@@ -38,6 +39,9 @@ class RecordReader:
         given = self._given(self._columns, cells)
         if "title" in given:
             given["title"] = _text("title", given["title"], rules.MAX_TITLE_LENGTH)
+        for cell in self._given(self._stand_in, cells).values():
+            with suppress(BadCell):  # it is kept as metadata all the same
+                given["stand_in_title"] = _text("title", cell, rules.MAX_TITLE_LENGTH)
         if "categories" in given:
             cell = given["categories"]
             given["categories"] = self._split_categories(cell) if isinstance(cell, str) else _categories(cell)

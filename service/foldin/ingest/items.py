@@ -1,18 +1,25 @@
 """Checks item records."""
 
+import re
 from collections.abc import Iterator
-from itertools import groupby, islice
+from itertools import chain, groupby, islice, pairwise
 from operator import itemgetter
 from typing import Any
 
 import orjson
 
+from foldin.ingest.columns import title_stands_in
 from foldin.ingest.ids import BadCell, read_ids, without_float_suffix
 from foldin.ingest.item_fields import RecordReader, id_text
 from foldin.ingest.progress import Progress
-from foldin.ingest.report import shorten
 from foldin.ingest.scratch import Reading
 from foldin.ingest.table import Selection, Table
+
+_FOOTER = re.compile(
+    r"\W*((grand |sub)?totals?|totale|summe|gesamt|итого|合计|总计)\s*($|[:(：]|\d+ )"  # noqa: RUF001
+    r"|\W*[\d,.]+ (rows?|records?|items?)\b|(exported|generated) (on|at|by) ",
+    re.IGNORECASE,
+)
 
 
 class Items:
@@ -25,8 +32,6 @@ class Items:
             reading.append_rows("cells", rows)
         self._ids = read_ids("item_id", table.names[selection["item_id"][0]], table, reading)
         self._ids.skip_bad_rows(reading)
-        if not table.exact:
-            self._note_footer()
         reading.report.settle(int(self._ids.row_counts.sum()), strict=reading.options.strict)
         self.item_ids = without_float_suffix("item_id", self._ids.values, table, reading)
         reading.report.accept(len(self.item_ids))
@@ -37,34 +42,27 @@ class Items:
             yield batch
 
     def _checked(self, table: Table, selection: Selection, progress: Progress) -> Iterator[tuple[int, str, str]]:
-        record = RecordReader(table, selection)
+        record = RecordReader(table, selection, title_stands_in=title_stands_in(table, selection, self._reading))
         id_column = selection["item_id"][0]
-        for line, cells in table.records(progress):
+        for (line, cells), (next_line, _) in pairwise(chain(table.records(progress), [(0, ())])):
             item_id = id_text(cells[id_column])
             try:
-                yield line, item_id, orjson.dumps(record.fields(cells)).decode()
+                fields = record.fields(cells)
+                if not (next_line or table.exact or fields.keys() - {"metadata"}) and _FOOTER.match(item_id):
+                    raise BadCell("the last row is a footer, not an item")
+                yield line, item_id, orjson.dumps(fields).decode()
             except BadCell as bad:
                 self._reading.report.skip(str(bad), [line], item_id)
-
-    def _note_footer(self) -> None:
-        """An id alone is an item, so what looks like a footer cannot be dropped, only pointed out."""
-        bare = self._reading.db.execute(
-            f"""SELECT line, item_id FROM cells {self._ids.join_sql}
-            WHERE code >= 0 AND fields = '{{}}' AND line = (SELECT max(line) FROM cells)
-                AND EXISTS (FROM cells WHERE fields <> '{{}}')"""
-        ).fetchall()
-        for line, text in bare:
-            self._reading.report.notes.append(
-                f"The last row (line {line}) holds only {shorten(text)!r}, which was taken as an item's id. "
-                "If it is a footer, delete that item."
-            )
 
     def _merged(self) -> Iterator[dict[str, Any]]:
         with self._reading.db.cursor() as cursor:
             cursor.execute(f"SELECT code, fields FROM cells {self._ids.join_sql} WHERE code >= 0 ORDER BY code, line")
             rows = (row for batch in iter(lambda: cursor.fetchmany(2000), []) for row in batch)
             for code, versions in groupby(rows, itemgetter(0)):
-                item = {"item_id": self.item_ids[code]}
+                item: dict[str, Any] = {"item_id": self.item_ids[code]}
                 for _, fields in versions:
-                    item |= orjson.loads(fields)
+                    later = orjson.loads(fields)
+                    if "metadata" in later:
+                        later["metadata"] = item.get("metadata", {}) | later["metadata"]
+                    item |= later
                 yield item

@@ -36,6 +36,9 @@ def _each(nouns: str, *endings: str) -> str:
 
 _OCCASIONS = "event rating review order invoice purchase transaction interaction visit view click watch play action"
 
+STAND_IN_TITLES = ("originaltitle", "label", "description")
+"""Such a column names an item that has no title, but replaces none."""
+
 # For each field, groups of names from the surest down. Two columns in the best group present are ambiguous.
 _NAMES = {
     "user_id": (
@@ -77,8 +80,8 @@ _NAMES = {
     "title": (
         f"title {_each(_ITEMS, 'title')} 标题 titel titre titulo titolo タイトル название",
         f"name {_each(_ITEMS, 'name', '名', '名称')} primarytitle 名称 书名 片名 nom nombre nome",
-        "originaltitle headline label bezeichnung",
-        "description",
+        "headline bezeichnung",
+        *STAND_IN_TITLES,
     ),
     "categories": (
         "categories",
@@ -115,5 +118,5 @@ def usual_names(kind: Kind) -> dict[str, tuple[str, int]]:
 
 
 def names_a_user(name: str) -> bool:
-    """Metadata is public, so such a column stays out of it when an order file is imported as the catalogue."""
+    """Such a column of an order file stays out of the catalogue, where erasing the user would not reach it."""
     return usual_names("events").get(plain(name)) == ("user_id", 0) or plain(name).endswith("email")

@@ -2,13 +2,11 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
 
 from foldin import clock
 from foldin.errors import FoldinError
 from foldin.rules import Scale
-
-DateOrder = Literal["dmy", "mdy"]
+from foldin.times import DateOrder
 
 
 @dataclass(frozen=True)

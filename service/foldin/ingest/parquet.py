@@ -39,8 +39,11 @@ class ParquetTable(Table):
             limits.check_width(len(columns))
             self.names = [column[0] for column in columns]
             self._types = [column[1] for column in columns]
+            # Under new names, so that none hides DuckDB's own file_row_number.
+            self._source += f" AS file({', '.join(f'c{at}' for at in range(len(columns)))})"
             (self._count,) = reading.one_row(f"SELECT count(*) FROM {self._source}")
-            first = reading.db.execute(f"SELECT COLUMNS(*)::VARCHAR FROM {self._source} LIMIT {SAMPLE_ROWS}")
+            texts = ", ".join(f"{self._column(at)}::VARCHAR" for at in range(len(columns)))
+            first = reading.db.execute(f"SELECT {texts} FROM {self._source} LIMIT {SAMPLE_ROWS}")
             self.sample = [[cell or "" for cell in row] for row in first.fetchall()]
 
     def load(self, selection: Selection, progress: Progress) -> None:
@@ -67,7 +70,11 @@ class ParquetTable(Table):
             progress((start + CHUNK_ROWS) / self._count)
 
     def _column(self, at: int) -> str:
-        return '"' + self.names[at].replace('"', '""') + '"'
+        """Some writers type their strings as binary. Bytes that are not UTF-8 are written out as escapes."""
+        text = "coalesce(try(decode({0})), {0}::VARCHAR)"
+        if self._types[at] == "BLOB[]":
+            return f"list_transform(c{at}, lambda entry: {text.format('entry')})"
+        return text.format(f"c{at}") if self._types[at] == "BLOB" else f"c{at}"
 
     def _text(self, at: int, *, is_id: bool) -> str:
         column, column_type = self._column(at), self._types[at]

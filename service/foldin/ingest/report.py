@@ -48,6 +48,11 @@ class FileReport:
         entry.count += count
         self.skipped += count
 
+    def withdraw(self, cause: str, count: int, example: str = "") -> None:
+        """Count accepted rows as skipped after all, because they could not be stored."""
+        self.skip(cause, [], example, count)
+        self.accepted -= count
+
     def settle(self, good_rows: int, *, strict: bool) -> None:
         """Total the rows once all are checked, and refuse a file that has too many bad ones."""
         self.rows = good_rows + self.skipped

@@ -5,13 +5,13 @@ import io
 from collections.abc import Iterator
 from pathlib import Path
 
-import charset_normalizer
+import chardet
 
 from foldin.ingest.limits import MAX_LINE_CHARACTERS, line_too_long
 from foldin.ingest.progress import Progress, unwatched
 from foldin.ingest.report import invalid
 
-ENCODINGS = ["utf_8", "cp1252", "gb18030", "utf_16", "utf_16_le", "utf_16_be"]
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "cp1252", "gb18030", "utf-16", "utf-16-le", "utf-16-be"]
 SAMPLE_BYTES = 2**24
 NAME_THE_ENCODING = "Name its encoding with --encoding (?encoding=), such as utf-8, cp1252 or shift_jis."
 
@@ -58,18 +58,17 @@ class TextFile:
 
 
 def _encoding_of(path: Path) -> str:
-    match = charset_normalizer.from_bytes(_sample_of(path), cp_isolation=ENCODINGS, threshold=1).best()
-    if match is None:
+    found = chardet.detect(
+        _sample_of(path), max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS, no_match_encoding=None
+    )
+    if found["encoding"] is None:
         raise invalid(f"The file is not text in UTF-8, UTF-16, Windows-1252 or GB18030. {NAME_THE_ENCODING}")
-    return match.encoding
+    return "utf-8" if found["encoding"].lower() in ("ascii", "utf-8-sig") else found["encoding"]
 
 
 def _sample_of(path: Path) -> bytes:
-    """From near the first byte outside ASCII to a space or a mark: half a character would rule out the right choice."""
+    """From near the first byte outside ASCII."""
     with path.open("rb") as file:
         blocks = iter(lambda: file.read(SAMPLE_BYTES // 2), b"")
         file.seek(next((n for n, block in enumerate(blocks) if not block.isascii()), 0) * (SAMPLE_BYTES // 2))
-        sample = file.read(SAMPLE_BYTES)
-    if len(sample) < SAMPLE_BYTES:
-        return sample
-    return sample[: next((end for end in range(SAMPLE_BYTES, 0, -2) if sample[end - 1] < ord("0")), None)]
+        return file.read(SAMPLE_BYTES)

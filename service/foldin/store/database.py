@@ -3,52 +3,51 @@
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 from sqlalchemy import exc
 
 from foldin.errors import FoldinError
 from foldin.settings import Settings
-from foldin.store.transaction import LOCK_WAIT_SECONDS, Transaction
+from foldin.store.branches import HistoryForked, Position, begin_branch, descends_from
+from foldin.store.transaction import Transaction
+
+if TYPE_CHECKING:
+    from foldin.store.postgres import Postgres
+    from foldin.store.sqlite import Sqlite
 
 CHUNK_SECONDS = 0.05
 """Long writes commit about this often."""
+CHUNK_PAUSE_SECONDS = 0.003
+"""Between the chunks of a long write: long enough that a waiting writer gets the lock."""
 
 
 def let_others_write() -> None:
-    """Pause between the chunks of a long write, for long enough that a waiting writer gets the lock."""
-    time.sleep(0.003)
+    time.sleep(CHUNK_PAUSE_SECONDS)
+
+
+def unavailable(cause: str) -> FoldinError:
+    detail = f"The database is unavailable ({cause}). Try again."
+    return FoldinError("database_unavailable", detail, headers={"Retry-After": "1"})
 
 
 class Database:
-    def __init__(self, settings: Settings) -> None:
-        url = _url(settings)
-        self.kind = url.get_backend_name()
-        self.description = url.render_as_string(hide_password=True).partition("?")[0]
-        self._transaction: type[Transaction]
+    """It follows one history: once the database has lost a change that was seen here, it raises `HistoryForked`."""
+
+    def __init__(self, settings: Settings, position: Position | None = None) -> None:
+        self._backend = backend = _backend(settings)
+        self.kind, self.description = backend.kind, backend.description
+        self.position = position or Position()
         # Transactions are begun by hand, because reading and writing begin differently.
-        options = {"isolation_level": "AUTOCOMMIT", "max_overflow": 40, "hide_parameters": True}
-        if self.kind == "sqlite":
-            from foldin.store import sqlite
-
-            self._engine = sa.create_engine(url, connect_args={"timeout": LOCK_WAIT_SECONDS}, **options)
-            sa.event.listen(self._engine, "connect", sqlite.prepare_connection)
-            self._transaction, outages = sqlite.SqliteTransaction, sqlite.OUTAGES
-        else:
-            from foldin.store import postgres
-
-            arguments = {name: value for name, value in postgres.CONNECT_ARGUMENTS.items() if name not in url.query}
-            self._engine = sa.create_engine(url, connect_args=arguments, pool_pre_ping=True, **options)
-            sa.event.listen(self._engine, "connect", postgres.prepare_connection, insert=True)
-            self._transaction, outages = postgres.PostgresTransaction, postgres.OUTAGES
-        self._outages: tuple[type[Exception], ...] = (*outages, exc.OperationalError, exc.TimeoutError)
+        self._engine = backend.engine(isolation_level="AUTOCOMMIT", max_overflow=40, hide_parameters=True)
+        self._outages: tuple[type[Exception], ...] = (*backend.outages, exc.OperationalError, exc.TimeoutError)
 
     @contextmanager
-    def connect(self) -> Iterator[sa.Connection]:
+    def connect(self, *, writing: bool = False) -> Iterator[sa.Connection]:
         """A connection on which an outage (down, locked, full) raises ``database_unavailable``."""
         try:
-            with self._checkout() as connection:
+            with self._backend.write_turn() if writing else nullcontext(), self._checkout() as connection:
                 try:
                     yield connection
                 except self._outages:
@@ -58,9 +57,7 @@ class Database:
                     self._abandon(connection)
                     raise
         except self._outages as error:
-            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
-            detail = f"The database is unavailable ({cause}). Try again."
-            raise FoldinError("database_unavailable", detail, headers={"Retry-After": "1"}) from None
+            raise unavailable(str(getattr(error, "orig", error)).strip().partition("\n")[0]) from None
 
     def read(self) -> AbstractContextManager[Transaction]:
         return self._transact(writing=False)
@@ -69,29 +66,32 @@ class Database:
         """Hold the write lock. When the block ends without an error, its changes are durable."""
         return self._transact(writing=True)
 
-    def copy_log(self) -> None:
-        """Bring SQLite's file up to date from its log, as far as that holds up nobody."""
-        self._checkpoint("PASSIVE")
-
     def drop_overwritten_bytes(self) -> bool:
-        """Empty SQLite's log, which still holds what was deleted. False if another connection was in the way."""
-        return self._checkpoint("TRUNCATE")
+        """Empty SQLite's log, which still holds what was deleted. False if a reader was in the way."""
+        if self.kind != "sqlite":
+            return True
+        with self.connect(writing=True) as connection:
+            return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
 
     def close(self) -> None:
         self._engine.dispose()
 
     @contextmanager
     def _transact(self, *, writing: bool) -> Iterator[Transaction]:
-        with self.connect() as connection:
-            transaction = self._transaction(connection, writing=writing)
-            yield transaction
-            transaction.commit()
-
-    def _checkpoint(self, mode: str) -> bool:
-        if self.kind != "sqlite":
-            return True
-        with self.connect() as connection:
-            return not connection.exec_driver_sql(f"PRAGMA wal_checkpoint({mode})").one()[0]
+        with self.connect(writing=writing) as connection:
+            seen = self.position.state  # before the transaction begins, or another thread may have seen further
+            tx = self._backend.transaction(connection, writing=writing)
+            if seen and not descends_from(tx, seen):
+                raise HistoryForked
+            self.position.advance(tx.state)
+            yield tx
+            changed = tx.state.seq == tx.seq
+            if changed and connection.info.get("changed_on") != tx.server:
+                begin_branch(tx)
+            tx.commit()
+            if changed:
+                connection.info["changed_on"] = tx.server
+                self.position.advance(tx.state)
 
     def _checkout(self) -> AbstractContextManager[sa.Connection]:
         return self._engine.connect()
@@ -122,18 +122,20 @@ class SingleConnection(Database):
         return nullcontext(self._connection)
 
 
-def _url(settings: Settings) -> sa.URL:
-    if settings.database_url is None:
-        return sa.URL.create("sqlite", database=str(settings.sqlite_file))
-    with suppress(exc.ArgumentError, ValueError):
-        url = sa.make_url(settings.database_url.get_secret_value())
-        # An "@" left in the host is the tail of a password, which the driver's errors would repeat.
-        if url.get_backend_name() in ("postgres", "postgresql") and "@" not in (url.host or ""):
-            return url.set(drivername="postgresql+psycopg")
-        if url.get_backend_name() == "sqlite" and url.database and url.database != ":memory:":
-            return sa.URL.create("sqlite", database=str(Path(url.database).absolute()))
-    raise FoldinError(
+def _backend(settings: Settings) -> "Sqlite | Postgres":
+    url = settings.database_url.get_secret_value() if settings.database_url else None
+    with suppress(ValueError, exc.ArgumentError):
+        if url and not url.startswith("sqlite"):
+            from foldin.store.postgres import Postgres
+
+            return Postgres(url)
+        from foldin.store.sqlite import Sqlite
+
+        file = sa.make_url(url).database if url else settings.sqlite_file
+        if file and file != ":memory:":
+            return Sqlite(file)
+    raise FoldinError(  # without the cause, which may repeat a password
         "invalid_settings",
         "FOLDIN_DATABASE_URL: write postgresql://user:password@host/database, with special characters "
-        "percent-encoded, or sqlite:///path/to/file.db",
+        "percent-encoded, another connection string that psql takes, or sqlite:///path/to/file.db",
     )

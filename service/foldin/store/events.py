@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from foldin.store import tables
 from foldin.store.ids import ensure_keys, find_key
-from foldin.store.transaction import Columns, Transaction
+from foldin.store.transaction import STEP_ROWS, Columns, Step, Transaction
 
 SKIP_REPEATS = "ON CONFLICT DO NOTHING"
 
@@ -42,10 +42,11 @@ def post_events(tx: Transaction, rows: Sequence[Event]) -> None:
         tx.announce("events", added)
 
 
-def import_events(tx: Transaction, columns: Columns) -> int:
-    """Store events and return how many were new."""
+def import_events(tx: Transaction, columns: Columns) -> tuple[int, int]:
+    """Store events. Return how many were new, and how many a later delete held back."""
     added = tx.insert(tables.events, columns, SKIP_REPEATS, seq=tx.seq, bulk=True)
-    return added - withdraw_deleted(tx, bulk=True)
+    held_back = withdraw_deleted(tx, bulk=True)
+    return added - held_back, held_back
 
 
 def withdraw_deleted(tx: Transaction, *, bulk: bool, user_key: int | None = None) -> int:
@@ -60,10 +61,9 @@ def withdraw_deleted(tx: Transaction, *, bulk: bool, user_key: int | None = None
     return tx.execute(statement if user_key is None else statement.where(events.user_key == user_key)).rowcount
 
 
-def delete_events(tx: Transaction, user_id: str, item_id: str) -> int:
+def delete_events(tx: Transaction, user_id: str, item_id: str) -> Step:
     user_key, item_key = find_key(tx, "users", user_id), find_key(tx, "items", item_id)
-    table = tables.events
-    deleted = tx.execute(table.delete().where(table.c.user_key == user_key, table.c.item_key == item_key)).rowcount
+    deleted = tx.delete_some(tables.events, "user_key = ? AND item_key = ?", user_key, item_key)
     if deleted:
         tx.insert(
             tables.event_deletions,
@@ -72,4 +72,4 @@ def delete_events(tx: Transaction, user_id: str, item_id: str) -> int:
             seq=tx.seq,
         )
         tx.announce("events", deleted)
-    return deleted
+    return Step(deleted, (lambda tx: delete_events(tx, user_id, item_id)) if deleted == STEP_ROWS else None)

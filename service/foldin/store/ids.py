@@ -18,9 +18,15 @@ def digest(identifier: str) -> bytes:
     return hashlib.blake2b(identifier.encode(), digest_size=16).digest()
 
 
+def _id_hash(user_id: str) -> int:
+    return int.from_bytes(digest(user_id)[:8], signed=True)
+
+
 def find_keys(tx: Transaction, subject: Subject, ids: Sequence[str]) -> dict[str, int]:
-    test, wanted = ("= ?", ids[0]) if len(ids) == 1 else (tx.IN_LIST, tx.as_list(ids))  # a list takes twice as long
-    return dict(tx.rows(f"SELECT id, key FROM {subject} WHERE id {test}", wanted))
+    column, values = ("id_hash", [*map(_id_hash, ids)]) if subject == "users" else ("id", ids)
+    test, wanted = ("= ?", values[0]) if len(ids) == 1 else (tx.IN_LIST, tx.as_list(values))  # a list is twice as slow
+    found = dict(tx.rows(f"SELECT id, key FROM {subject} WHERE {column} {test}", wanted))
+    return {identifier: found[identifier] for identifier in ids if identifier in found}
 
 
 def find_key(tx: Transaction, subject: Subject, identifier: str) -> int:
@@ -29,7 +35,7 @@ def find_key(tx: Transaction, subject: Subject, identifier: str) -> int:
 
 
 def find_user_ids(tx: Transaction, keys: Sequence[int]) -> dict[int, str]:
-    return dict(tx.rows(f"SELECT key, id FROM users WHERE key {tx.IN_LIST}", tx.as_list(keys)))
+    return dict(tx.rows(f"SELECT key, id FROM users WHERE key {tx.IN_LIST} AND NOT erased", tx.as_list(keys)))
 
 
 def ensure_keys(tx: Transaction, subject: Subject, ids: Iterable[str]) -> dict[str, int]:
@@ -41,7 +47,7 @@ def ensure_keys(tx: Transaction, subject: Subject, ids: Iterable[str]) -> dict[s
     new = take_keys(tx, subject, [identifier for identifier in distinct if identifier not in keys])
     columns: Columns = {"key": list(new.values()), "id": list(new)}
     if subject == "users":
-        tx.insert(tables.users, columns)
+        tx.insert(tables.users, {**columns, "id_hash": [*map(_id_hash, new)]}, erased=False)
     else:
         tx.insert(tables.items, columns, seq=tx.seq)
         tx.announce("items")
@@ -56,6 +62,11 @@ def take_keys(tx: Transaction, subject: Subject, new_ids: Sequence[str]) -> dict
     return {identifier: key for key, identifier in enumerate(new_ids, last + 1)}
 
 
+def erase_user_id(tx: Transaction, key: int, user_id: str) -> None:
+    """Overwrite it with as many bytes of a character that no id may hold."""
+    tx.run("UPDATE users SET id = ?, erased = true WHERE key = ?", "\x01" * len(user_id.encode()), key)
+
+
 def users_after(tx: Transaction, key: int) -> Iterator[tuple[int, str]]:
-    for batch in tx.batches("SELECT key, id FROM users WHERE key > ? ORDER BY key", key):
+    for batch in tx.batches("SELECT key, id FROM users WHERE key > ? AND NOT erased ORDER BY key", key):
         yield from batch

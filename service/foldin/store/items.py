@@ -1,10 +1,12 @@
 """Item records."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import orjson
 
+from foldin.errors import FoldinError
+from foldin.rules import MAX_METADATA_BYTES
 from foldin.store import tables
 from foldin.store.ids import take_keys
 from foldin.store.transaction import Transaction
@@ -27,28 +29,51 @@ _REPLACE = "ON CONFLICT (key) DO UPDATE SET " + ", ".join(
 )
 
 
-def put_items(tx: Transaction, records: Sequence[Mapping[str, Any]]) -> int:
-    """Create or update items, keeping the fields that a record omits. Return how many changed."""
+def _refuse(item_id: str) -> None:
+    detail = (
+        f"metadata: with the keys that item {item_id!r} has already, it passes {MAX_METADATA_BYTES:,} bytes as JSON."
+    )
+    raise FoldinError("invalid_request", f"{detail} Set some of them to null.")
+
+
+def put_items(
+    tx: Transaction, records: Sequence[Mapping[str, Any]], on_too_large: Callable[[str], None] = _refuse
+) -> int:
+    """Create or update items, keeping the fields and metadata keys that a record omits. Return how many changed.
+
+    A record is left out if the item's metadata would pass its limit. By default that refuses them all.
+    """
     item_ids = list(dict.fromkeys(record["item_id"] for record in records))
     found = tx.rows(f"{SELECT_ITEMS} WHERE id {tx.IN_LIST}", tx.as_list(item_ids))
     stored = {row.id: row for row in map(ItemRow._make, found)}
-    new = take_keys(tx, "items", [item_id for item_id in item_ids if item_id not in stored])
-    wanted = stored | {item_id: ItemRow(key, item_id, None, None, None, None) for item_id, key in new.items()}
+    wanted = dict(stored)
     for record in records:
-        key, item_id, title, categories, metadata, hidden = wanted[record["item_id"]]
-        if "categories" in record:
-            categories = _json(list(dict.fromkeys(record["categories"] or ())))
-        if "metadata" in record:
-            metadata = _json(record["metadata"])
-        title, hidden = record.get("title", title), bool(record.get("hidden", hidden))
-        wanted[item_id] = ItemRow(key, item_id, title, categories, metadata, hidden)
-    changed = [row for row in wanted.values() if row != stored.get(row.id)]
+        row = _updated(wanted.get(record["item_id"]) or ItemRow(0, record["item_id"], None, None, None, None), record)
+        if row.metadata and len(row.metadata.encode()) > MAX_METADATA_BYTES:
+            on_too_large(row.id)
+        else:
+            wanted[row.id] = row
+    new = take_keys(tx, "items", [item_id for item_id in wanted if item_id not in stored])
+    changed = [ItemRow(row.key or new[row.id], *row[1:]) for row in wanted.values() if row != stored.get(row.id)]
     if changed:
         tx.insert(
             tables.items, dict(zip(ItemRow._fields, zip(*changed, strict=True), strict=True)), _REPLACE, seq=tx.seq
         )
         tx.announce("items")
     return len(changed)
+
+
+def _updated(row: ItemRow, record: Mapping[str, Any]) -> ItemRow:
+    key, item_id, title, categories, metadata, hidden = row
+    if "categories" in record:
+        categories = _json(list(dict.fromkeys(record["categories"] or ())))
+    if given := record.get("metadata"):
+        merged = orjson.loads(metadata) | given if metadata else given
+        metadata = _json({name: value for name, value in merged.items() if value is not None or name not in given})
+    elif given is None and "metadata" in record:
+        metadata = None
+    title = record.get("title", title or record.get("stand_in_title", title))
+    return ItemRow(key, item_id, title, categories, metadata, bool(record.get("hidden", hidden)))
 
 
 def _json(value: object) -> str | None:

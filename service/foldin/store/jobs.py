@@ -1,6 +1,7 @@
 """Training jobs. At most one runs and one waits; the running one belongs to whoever keeps renewing its lease."""
 
 from collections.abc import Mapping
+from itertools import takewhile
 from typing import Any, Literal, NamedTuple
 
 import orjson
@@ -15,6 +16,7 @@ Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 LEASE = 10 * clock.SECOND
 _KEPT_JOBS = 100
+_FIRST_PAUSE, _LONGEST_PAUSE = {"failed": 5, "cancelled": 60}, 3600
 _jobs = tables.jobs.c
 
 
@@ -105,9 +107,13 @@ def finish(
     return get_job(tx, job_id)
 
 
-def note_attempt(tx: Transaction, changed_rows: int) -> None:
-    """Tell the schedule that the data up to ``changed_rows`` has had its turn, whatever came of it."""
-    tx.update_state(trained_rows=changed_rows, trained_at=clock.now())
+def retry_at(tx: Transaction) -> int:
+    """When the schedule may start a job. The pause grows fourfold with each that fails or is cancelled in a row."""
+    ended = list(takewhile(lambda job: job.status in _FIRST_PAUSE, list_jobs(tx)))
+    if not ended:
+        return 0
+    pause: int = min(_FIRST_PAUSE[ended[0].status] * 4 ** (len(ended) - 1), _LONGEST_PAUSE)
+    return (ended[0].finished_at or 0) + pause * clock.SECOND
 
 
 def interrupt(tx: Transaction, job_id: int) -> Job:
@@ -116,9 +122,7 @@ def interrupt(tx: Transaction, job_id: int) -> Job:
 
 def cancel(tx: Transaction, job_id: int) -> Job:
     job = get_job(tx, job_id)
-    if job.is_open:
-        note_attempt(tx, tx.state.changed_rows)  # or the schedule would start it again at once
-    elif job.status != "cancelled":
+    if not job.is_open and job.status != "cancelled":
         raise FoldinError("job_finished", f"Job {job_id} has already {job.status}, so it cannot be cancelled.")
     return finish(tx, job_id, "cancelled")
 

@@ -1,13 +1,14 @@
 """Stored rows as users see them, for the history routes and for exports."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import sqlalchemy as sa
 
 from foldin.rules import NO_TIME, NO_VALUE, Kind
 from foldin.store import tables
-from foldin.store.transaction import Transaction
+from foldin.store.ids import find_key
+from foldin.store.transaction import Batches, Transaction
 
 _users, _items = tables.users.c, tables.items.c
 
@@ -19,6 +20,7 @@ def _feedback(kind: Literal["ratings", "events"]) -> sa.Select[Any]:
         .select_from(table)
         .join(tables.users, _users.key == table.c.user_key)
         .join(tables.items, _items.key == table.c.item_key)
+        .where(~_users.erased)
     )
     if kind == "ratings":
         query = query.add_columns(table.c.rating).where(table.c.rating.is_not(None))
@@ -34,7 +36,7 @@ def history_page(
     tx: Transaction, kind: Literal["ratings", "events"], user_id: str, item_ids: Sequence[str], n: int, offset: int
 ) -> tuple[list[dict[str, Any]], int]:
     """A page of a user's rows, newest first, and the number on all pages."""
-    query = _feedback(kind).where(_users.id == user_id)
+    query = _feedback(kind).where(_users.key == find_key(tx, "users", user_id))
     if item_ids:
         query = query.where(_items.id.in_(item_ids))
     total = tx.execute(sa.select(sa.func.count()).select_from(query.subquery())).scalar_one()
@@ -46,13 +48,14 @@ def history_page(
 
 def find_users(tx: Transaction, prefix: str, n: int, offset: int) -> list[Any]:
     """The keys and ids of the users whose id starts with ``prefix``: an exact match, then the oldest first."""
-    query = sa.select(_users.key, _users.id).where(sa.func.substr(_users.id, 1, len(prefix)) == prefix)
+    start = sa.func.substr(_users.id, 1, sa.func.length(prefix))
+    query = sa.select(_users.key, _users.id).where(start == prefix, ~_users.erased)
     return list(
         tx.execute(query.order_by(*([_users.id != prefix] if prefix else []), _users.key).limit(n).offset(offset))
     )
 
 
-def all_rows(tx: Transaction, kind: Kind) -> Iterator[list[Any]]:
+def all_rows(tx: Transaction, kind: Kind) -> Batches:
     """Batches of every rating, event or item record. An item's categories and metadata are JSON text."""
     if kind == "items":
         query = sa.select(_items.id, _items.title, _items.categories, _items.metadata, _items.hidden)

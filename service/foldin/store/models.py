@@ -86,7 +86,11 @@ def roll_back(tx: Transaction, version: int) -> Version:
 
 
 def forget_old_versions(tx: Transaction, keep: int) -> None:
-    old = [found.version for found in list_versions(tx)[keep:] if found.version != tx.state.active_version]
+    """Of those that the gate refused only the latest stays, or a run of them would push out every good one."""
+    versions = list_versions(tx)
+    refused = set(tx.execute(sa.select(tables.jobs.c.model_version).where(tables.jobs.c.status == "failed")).scalars())
+    kept = [found for found in versions if found is versions[0] or found.version not in refused][:keep]
+    old = [found.version for found in versions if found not in kept and found.version != tx.state.active_version]
     tx.execute(tables.models.delete().where(_models.version.in_(old)))
 
 

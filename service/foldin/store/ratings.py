@@ -1,7 +1,9 @@
 """Ratings: one for each user and item."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
 
 from foldin.store import tables
 from foldin.store.ids import ensure_keys, find_key
@@ -49,9 +51,15 @@ def post_ratings(tx: Transaction, rows: Sequence[Rating]) -> None:
         tx.announce("ratings", changed)
 
 
-def import_ratings(tx: Transaction, columns: Columns) -> int:
-    """Store distinct pairs and return how many were new or changed."""
-    return tx.insert(tables.ratings, columns, REPLACE_OLDER, seq=tx.seq, bulk=True)
+def import_ratings(tx: Transaction, columns: Mapping[str, NDArray[Any]]) -> tuple[int, int]:
+    """Store distinct pairs. Return how many were new or changed, and how many a later delete held back."""
+    changed = tx.insert(tables.ratings, columns, REPLACE_OLDER, seq=tx.seq, bulk=True)
+    if changed == len(columns["at"]):
+        return changed, 0
+    users, items = columns["user_key"].tolist(), columns["item_key"].tolist()
+    sql = f"SELECT user_key, item_key FROM ratings WHERE user_key {tx.IN_LIST} AND rating IS NULL"
+    deleted = set(tx.rows(sql, tx.as_list(sorted(set(users)))))
+    return changed, len(deleted.intersection(zip(users, items, strict=True))) if deleted else 0
 
 
 def delete_rating(tx: Transaction, user_id: str, item_id: str) -> int:

@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from foldin import clock
 from foldin.store import tables
 from foldin.store.events import SKIP_REPEATS, withdraw_deleted
-from foldin.store.ids import ITEM_EXISTS, Subject, digest, ensure_keys, find_key
+from foldin.store.ids import ITEM_EXISTS, Subject, digest, ensure_keys, erase_user_id, find_key
 from foldin.store.ratings import REPLACE_OLDER
-from foldin.store.transaction import Transaction
+from foldin.store.transaction import STEP_ROWS, Step, Transaction
 
 _FEEDBACK = (tables.ratings, tables.events, tables.event_deletions)
+_ABANDONED_AFTER = 3 * clock.SECOND
 
 
 class Tombstone(NamedTuple):
@@ -28,47 +30,75 @@ def tombstones_after(tx: Transaction, seq: int) -> list[Tombstone]:
     return [Tombstone._make(row) for row in tx.rows(sql, seq)]
 
 
-def erase_user(tx: Transaction, user_id: str) -> int:
-    """Return 1 if the user was known. An unknown one gets a tombstone too: it ends tokens, and holds off old files."""
-    known = _remove_user(tx, user_id)
-    tx.announce("erasure")
-    return int(known)
-
-
-def was_erased(tx: Transaction, user_id: str, after: int) -> bool:
-    sql = "SELECT 1 FROM tombstones WHERE seq > ? AND kind = 'users' AND digest = ?"
-    return tx.state.tombstones_seq > after and bool(tx.rows(sql, after, digest(user_id)))
-
-
-def _remove_user(tx: Transaction, user_id: str) -> bool:
+def erase_user(tx: Transaction, user_id: str) -> Step:
+    """It accepts 1 if the user was known. An unknown one gets a tombstone too, to end tokens and hold off files."""
     key = find_key(tx, "users", user_id)
-    rows = sum(tx.execute(table.delete().where(table.c.user_key == key)).rowcount for table in _FEEDBACK)
-    tx.execute(tables.users.delete().where(tables.users.c.key == key))
-    _bury(tx, "users", user_id, key, rows)
-    return key != 0
+    tx.announce("erasure")
+    return _remove_user(tx, user_id, key, 0)._replace(accepted=int(key != 0))
 
 
-def merge_users(tx: Transaction, user_id: str, from_user_id: str) -> int:
-    """Move a guest's history to an account, erase the guest, and return the number of rows that the account gained."""
+def was_erased(tx: Transaction, user_id: str, after: int, later_than: int) -> bool:
+    sql = "SELECT 1 FROM tombstones WHERE seq > ? AND kind = 'users' AND digest = ? AND at > ?"
+    return tx.state.tombstones_seq > after and bool(tx.rows(sql, after, digest(user_id), later_than))
+
+
+def merge_users(tx: Transaction, user_id: str, from_user_id: str) -> Step:
+    """Erase a guest and move their history to an account. It accepts the rows that the account gains."""
     guest = find_key(tx, "users", from_user_id)
-    if not guest:
-        return 0
-    account = ensure_keys(tx, "users", [user_id])[user_id]
+    return _remove_user(tx, from_user_id, guest, ensure_keys(tx, "users", [user_id])[user_id]) if guest else Step(0)
+
+
+def _remove_user(tx: Transaction, user_id: str, key: int, account: int) -> Step:
+    """The user is gone for every reader at once. A long history takes further steps to move or to delete."""
+    _bury(tx, "users", user_id, key, 0)
+    if key:
+        erase_user_id(tx, key, user_id)
+        tx.run("UPDATE removals SET account_key = ? WHERE account_key = ?", account, key)  # what is on its way to them
+        tx.run("INSERT INTO removals (user_key, account_key, at) VALUES (?, ?, 0)", key, account)
+    return continue_removal(tx, key)
+
+
+def continue_removal(tx: Transaction, key: int) -> Step:
+    found = tx.rows("SELECT account_key FROM removals WHERE user_key = ?", key)
+    if not found:
+        return Step(0)
+    gained = _copy_some(tx, key, account) if (account := found[0][0]) else 0
+    deleted = [tx.delete_some(table, "user_key = ?", key) for table in _FEEDBACK]
+    tx.announce("tombstones", sum(deleted))
+    if STEP_ROWS in deleted:
+        tx.run("UPDATE removals SET at = ? WHERE user_key = ?", tx.shared_time(), key)
+        return Step(gained, lambda tx: continue_removal(tx, key))
+    tx.run("DELETE FROM removals WHERE user_key = ?", key)
+    return Step(gained)
+
+
+def open_removals(tx: Transaction) -> dict[int, bool]:
+    """By user key: whether the request that began it has stopped, so that someone else must go on."""
+    since = tx.shared_time() - _ABANDONED_AFTER
+    return {key: at < since for key, at in tx.rows("SELECT user_key, at FROM removals")}
+
+
+def _copy_some(tx: Transaction, guest: int, account: int) -> int:
+    """The rows that `Transaction.delete_some` takes next."""
+
+    def first(table: sa.Table) -> str:
+        order = ", ".join(table.primary_key.columns.keys())
+        return f"(SELECT * FROM {table.name} WHERE user_key = ? ORDER BY {order} LIMIT {STEP_ROWS}) AS guest"
+
     ratings = tx.run(
         "INSERT INTO ratings (user_key, item_key, rating, at, seq, bulk) SELECT ?, item_key, rating, at, ?, false "
-        f"FROM ratings AS guest WHERE user_key = ? AND rating IS NOT NULL AND {ITEM_EXISTS} {REPLACE_OLDER}",
+        f"FROM {first(tables.ratings)} WHERE rating IS NOT NULL AND {ITEM_EXISTS} {REPLACE_OLDER}",
         *(account, tx.seq, guest),
     )
     events = tx.run(
         "INSERT INTO events (user_key, item_key, type_key, given_at, value, at, seq, bulk) "
         "SELECT ?, item_key, type_key, given_at, value, at, ?, false "
-        f"FROM events WHERE user_key = ? AND {ITEM_EXISTS} {SKIP_REPEATS}",
+        f"FROM {first(tables.events)} WHERE {ITEM_EXISTS} {SKIP_REPEATS}",
         *(account, tx.seq, guest),
     )
     events -= withdraw_deleted(tx, bulk=False, user_key=account)
     tx.announce("ratings", ratings)
     tx.announce("events", events)
-    _remove_user(tx, from_user_id)
     return ratings + events
 
 

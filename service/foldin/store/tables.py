@@ -32,7 +32,7 @@ class State(NamedTuple):
     posted_rows: int
     """The part of ``changed_rows`` that followers read row by row: all but the imported."""
     trained_rows: int
-    """``changed_rows`` when the latest training began."""
+    """``changed_rows`` when the training of the latest activated model began."""
     trained_at: int
     importing_until: int
     clock: int
@@ -47,6 +47,8 @@ class State(NamedTuple):
     scale_fixed: bool
     """Whether the scale was set by the operator rather than taken from a file."""
     secret: str
+    branch: int
+    """See `foldin.store.branches`."""
 
     @property
     def scale(self) -> Scale:
@@ -67,7 +69,22 @@ state = Table(
     "state", metadata, _key("id"), *(_column(name, _SQL_TYPES[kind]) for name, kind in State.__annotations__.items())
 )
 
-users = Table("users", metadata, _key("key"), _column("id", Text), Index("users_by_id", "id", unique=True))
+branches = Table("branches", metadata, _key("id", BigInteger), _column("last_seq", BigInteger))
+
+# SQLite leaves stale copies of the entries that it moves between pages, which a delete does not reach. So no index
+# holds an id, and rows are only appended or overwritten at their own size, which moves nothing.
+users = Table(
+    "users",
+    metadata,
+    _key("key"),
+    _column("id", Text),
+    _column("id_hash", BigInteger),
+    _column("erased", Boolean),
+    Index("users_by_id_hash", "id_hash"),
+)
+
+# Erased or merged users who still have feedback rows. A merged one's go to `account_key`, which is otherwise 0.
+removals = Table("removals", metadata, _key("user_key"), _column("account_key", Integer), _column("at", BigInteger))
 
 items = Table(
     "items",

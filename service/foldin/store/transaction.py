@@ -1,8 +1,8 @@
 """A transaction, and the change sequence that it takes part in."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Literal
+from collections.abc import Callable, Generator, Mapping, Sequence
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +13,20 @@ from foldin.store.tables import State
 
 Topic = Literal["ratings", "events", "items", "bulk", "import", "tombstones", "erasure", "keys", "weights", "model"]
 Columns = Mapping[str, Sequence[Any] | NDArray[Any]]
+Batches = Generator[list[Any], None, None]
 
 SELECT_STATE = f"SELECT {', '.join(State._fields)} FROM state"
 _UPDATE_STATE = f"UPDATE state SET {', '.join(f'{name} = ?' for name in State._fields)}"
 _PLACES = {name: place for place, name in enumerate(State._fields)}
 LOCK_WAIT_SECONDS = 10
+STEP_ROWS = 5000
+
+
+class Step(NamedTuple):
+    """What one transaction did of a write that may be too long for one."""
+
+    accepted: int
+    rest: "Callable[[Transaction], Step] | None" = None
 
 
 class Transaction(ABC):
@@ -29,6 +38,8 @@ class Transaction(ABC):
 
     IN_LIST: ClassVar[str]
     """SQL that tests membership of one parameter made by `as_list`."""
+    server = ""
+    """Tells one run of a database server from another, where a pooler keeps the connection open across them."""
 
     def __init__(self, connection: Connection, *, writing: bool) -> None:
         self.connection = connection
@@ -51,6 +62,12 @@ class Transaction(ABC):
         """The result as a structured array, without holding all of it as Python objects."""
         parts = [np.array(batch, dtype) for batch in self.batches(sql, *parameters)]
         return np.concatenate(parts) if parts else np.empty(0, dtype)
+
+    def delete_some(self, table: Table, condition: str, *parameters: object) -> int:
+        """Delete the first `STEP_ROWS` rows that meet a condition on the start of the primary key."""
+        key = ", ".join(table.primary_key.columns.keys())
+        first = f"SELECT {key} FROM {table.name} WHERE {condition} ORDER BY {key} LIMIT {STEP_ROWS}"
+        return self.run(f"DELETE FROM {table.name} WHERE ({key}) IN ({first})", *parameters)
 
     def update_state(self, **fields: Any) -> None:
         values = list(self.state)  # `_replace` looks at every field, which a lone write would notice
@@ -94,7 +111,7 @@ class Transaction(ABC):
     def as_list(self, values: Sequence[str] | Sequence[int]) -> object: ...
 
     @abstractmethod
-    def batches(self, sql: str, *parameters: object, size: int = 10_000) -> Iterator[list[Any]]: ...
+    def batches(self, sql: str, *parameters: object, size: int = 10_000) -> Batches: ...
 
     @abstractmethod
     def insert(self, table: Table, columns: Columns, on_conflict: str = "", **constants: object) -> int:

@@ -4,12 +4,12 @@ import math
 import time
 from typing import Annotated
 
-from fastapi import Body
+from fastapi import Body, Query
 from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
 from foldin import clock
-from foldin.api.bodies import example
+from foldin.api.bodies import After, example
 from foldin.api.call import AdminCall, ServerCall
 from foldin.api.route import new_router
 from foldin.engine.answers import Accepted
@@ -49,7 +49,9 @@ class KeyList(TypedDict):
 
 
 @router.post("/v1/tokens")
-async def create_token(call: ServerCall, body: Annotated[TokenRequest, Body()]) -> Token:
+async def create_token(
+    call: ServerCall, query: Annotated[After, Query()], body: Annotated[TokenRequest, Body()]
+) -> Token:
     """Make a token that a browser can hold for one user
 
     It ends when it expires, when the key that made it is revoked, or when the user is erased.

@@ -27,12 +27,12 @@ class HistoryQuery(After, Page):
 
 
 def _admit(call: Call, rows: Sequence[NewRating | NewEvent], where: str) -> None:
-    """A browser writes its own user's feedback only, and cannot invent items."""
+    """A browser writes its own user's feedback only, and only on the items that it can see."""
     if not call.from_browser:
         return
     call.act_for(row.user_id for row in rows)
-    call.charge(len(rows) - 1)
-    for index, key in enumerate(call.live.item_keys(row.item_id for row in rows)):
+    call.count_as(len(rows))
+    for index, key in enumerate(call.live.item_keys([row.item_id for row in rows], call.view)):
         if not is_known(call.live, key):
             detail = (
                 "item_id: a user token can only give feedback on known items. Post the item from your server first."
@@ -49,7 +49,9 @@ async def _history(call: Call, kind: Literal["ratings", "events"], user_id: str,
 
 @router.post("/v1/ratings")
 async def post_ratings(
-    call: UserCall, body: Annotated[NewRating | Annotated[list[NewRating], Batch], Body()]
+    call: UserCall,
+    query: Annotated[After, Query()],
+    body: Annotated[NewRating | Annotated[list[NewRating], Batch], Body()],
 ) -> Accepted:
     """Store one rating or an array of them
 
@@ -64,7 +66,11 @@ async def post_ratings(
 
 
 @router.post("/v1/events")
-async def post_events(call: UserCall, body: Annotated[NewEvent | Annotated[list[NewEvent], Batch], Body()]) -> Accepted:
+async def post_events(
+    call: UserCall,
+    query: Annotated[After, Query()],
+    body: Annotated[NewEvent | Annotated[list[NewEvent], Batch], Body()],
+) -> Accepted:
     """Store one event or an array of them
 
     All or nothing, and durable once answered. The same event with the same timestamp and value adds nothing.
@@ -106,7 +112,7 @@ async def delete_events(call: UserCall, user_id: PathId, item_id: PathId) -> Acc
 
     `accepted` is how many there were.
     """
-    count, seq = await call.service.writer.write(lambda tx: events.delete_events(tx, user_id, item_id))
+    count, seq = await call.service.writer.write_in_steps(lambda tx: events.delete_events(tx, user_id, item_id))
     return {"accepted": count, "seq": seq}
 
 
@@ -116,7 +122,7 @@ async def erase_user(call: ServerCall, user_id: PathId) -> Accepted:
 
     Removes their id and feedback, and ends their tokens. Importing an old file does not bring them back.
     """
-    count, seq = await call.service.writer.write(lambda tx: removal.erase_user(tx, user_id))
+    count, seq = await call.service.writer.write_in_steps(lambda tx: removal.erase_user(tx, user_id))
     return {"accepted": count, "seq": seq}
 
 
@@ -128,5 +134,7 @@ async def merge_users(call: ServerCall, user_id: PathId, body: Annotated[Merge, 
     """
     if body.from_user_id == user_id:
         raise FoldinError("invalid_request", "from_user_id: it must differ from the user in the path.")
-    count, seq = await call.service.writer.write(lambda tx: removal.merge_users(tx, user_id, body.from_user_id))
+    count, seq = await call.service.writer.write_in_steps(
+        lambda tx: removal.merge_users(tx, user_id, body.from_user_id)
+    )
     return {"accepted": count, "seq": seq}

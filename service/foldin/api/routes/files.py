@@ -1,7 +1,8 @@
 """Imports and exports."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from typing import Annotated, Any, cast
@@ -9,6 +10,7 @@ from typing import Annotated, Any, cast
 from fastapi import Query
 from pydantic import Field
 from starlette.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
 from typing_extensions import TypedDict
 
 from foldin import export, ingest
@@ -16,11 +18,12 @@ from foldin.api.call import AdminCall
 from foldin.api.route import new_router
 from foldin.engine.cache import scratch_folder
 from foldin.engine.child import Abandoned, ChildFailed, run_in_child
-from foldin.engine.exporting import Exporter, ExportKind
+from foldin.engine.exporting import Exporter, ExportKind, Parts
 from foldin.engine.importing import import_file
 from foldin.engine.list_options import Options
 from foldin.errors import FoldinError
 from foldin.rules import Kind
+from foldin.times import DateOrder
 
 router = new_router("Files")
 
@@ -31,7 +34,7 @@ class ImportQuery(Options):
     columns: str | None = Field(None, description="Like `user_id=CustomerID,item_id=2`: header names or positions.")
     type: str | None = Field(None, description="The event type, for a file without such a column.")
     encoding: str | None = Field(None, description="Overrides the detected one.")
-    date_order: ingest.DateOrder | None = Field(None, description="For dates like 01/02/2024.")
+    date_order: DateOrder | None = Field(None, description="For dates like 01/02/2024.")
     strict: bool = Field(False, description="Store nothing if any row is bad.")
 
 
@@ -47,7 +50,10 @@ class SkippedRows(TypedDict):
 
 
 class ImportReport(TypedDict):
-    """`rows` = `accepted` + `duplicates` + `skipped`. `changed` counts the accepted rows that were new or different."""
+    """`rows` = `accepted` + `duplicates` + `skipped`. `changed` counts the accepted rows that were new or different.
+
+    `held_back` counts the skipped rows that are sound, but older than a delete of their user, item or feedback.
+    """
 
     kind: Kind
     format: str
@@ -59,6 +65,7 @@ class ImportReport(TypedDict):
     duplicates: int
     skipped: int
     skipped_by_cause: list[SkippedRows]
+    held_back: int
     changed: int
     notes: list[str]
     seq: int
@@ -106,12 +113,37 @@ async def export_data(call: AdminCall, kind: ExportKind, query: Annotated[Export
     """Export one consistent view of the data, as a stream"""
     exporter = Exporter(call.service.database, call.service.settings)
     parts = await asyncio.to_thread(exporter.stored, kind, query.format)
-    first = await asyncio.to_thread(next, parts, b"")  # while a failure can still be a problem document
     headers = {"Content-Disposition": f'attachment; filename="{kind}.{query.format}"'}
-    return StreamingResponse(_stream(first, parts), media_type=export.MEDIA_TYPES[query.format], headers=headers)
+    download = _Download(parts, export.MEDIA_TYPES[query.format], headers)
+    await download.start()
+    return download
 
 
-async def _stream(first: bytes, parts: Iterator[bytes]) -> AsyncIterator[bytes]:
-    yield first
-    while (part := await asyncio.to_thread(next, parts, None)) is not None:
-        yield part
+class _Download(StreamingResponse):
+    """Ends the export, and with it a transaction, as soon as its client has gone."""
+
+    def __init__(self, parts: Parts, media_type: str, headers: dict[str, str]) -> None:
+        super().__init__(self._stream(), media_type=media_type, headers=headers)
+        self._parts, self._part = parts, cast(bytes | None, None)
+        self._thread = ThreadPoolExecutor(1, "export")  # one, so that closing waits for a part in the making
+
+    async def start(self) -> None:
+        """Make the first part, while a failure can still be a problem document."""
+        self._part = await self._next()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] == "HEAD":
+            self._part = None
+        try:
+            await super().__call__(scope, receive, send)
+        finally:
+            self._thread.submit(self._parts.close)
+            self._thread.shutdown(wait=False)
+
+    async def _stream(self) -> AsyncIterator[bytes]:
+        while self._part is not None:
+            yield self._part
+            self._part = await self._next()
+
+    async def _next(self) -> bytes | None:
+        return await asyncio.wrap_future(self._thread.submit(next, self._parts, None))

@@ -18,6 +18,9 @@ from foldin.store import items, removal
 
 router = new_router("Catalogue")
 
+_SKIPPED_PER_ROW = 1000
+"""Against a rate limit, skipping this many items counts as a row."""
+
 
 class SearchQuery(After, CategoryOptions, Page):
     q: str = Field("", max_length=200, description="Words that the title must hold, in any case, accents aside.")
@@ -29,7 +32,7 @@ async def put_items(
 ) -> Accepted:
     """Create or update one item or an array of them
 
-    Omitted fields are kept. An item needs no record to be rated.
+    Omitted fields are kept, and metadata merges by key. An item needs no record to be rated.
     """
     records = [row.model_dump(exclude_unset=True) for row in one_or_many(body)[0]]
     _, seq = await call.service.writer.write(lambda tx: items.put_items(tx, records), len(records))
@@ -40,15 +43,16 @@ async def put_items(
 async def search_items(call: PublicCall, query: Annotated[SearchQuery, Query()]) -> ItemPage:
     """List items or search their titles, the most popular first
 
-    Tokens and public keys do not see hidden items.
+    Tokens and public keys do not see hidden items, or private metadata.
     """
-    return await catalogue.find_items(call.live, query.q, query.categories, query, with_hidden=not call.from_browser)
+    call.count_as(1 + query.offset // _SKIPPED_PER_ROW)
+    return await catalogue.find_items(call.live, query.q, query.categories, query, call.view)
 
 
 @router.get("/v1/items/{item_id}")
 async def get_item(call: PublicCall, item_id: PathId, query: Annotated[After, Query()]) -> Item:
     """Get an item, with the count and mean of its ratings"""
-    return catalogue.get_item(call.live, item_id, with_hidden=not call.from_browser)
+    return catalogue.get_item(call.live, item_id, call.view)
 
 
 @router.delete("/v1/items/{item_id}")
@@ -57,6 +61,6 @@ async def delete_item(call: ServerCall, item_id: PathId) -> Accepted:
 
     To keep the feedback, hide the item instead.
     """
-    rows = int(call.live.feedback.tallies[call.live.item_keys([item_id])[0], [RATINGS, EVENTS]].sum())
+    rows = int(call.live.feedback.tallies[call.live.item_keys([item_id], call.view)[0], [RATINGS, EVENTS]].sum())
     count, seq = await call.service.writer.write(lambda tx: removal.delete_item(tx, item_id, feedback_rows=rows))
     return {"accepted": count, "seq": seq}

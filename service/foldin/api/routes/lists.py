@@ -34,15 +34,15 @@ class SimilarUsersQuery(After, Page):
     offset: int = Field(0, ge=0, lt=similar.MAX_SIMILAR_USERS, description="How many to skip first.")
 
 
-def _admit(call: Call, options: ListOptions) -> None:
+def _admit(call: Call, options: ListOptions, inline_rows: int = 0) -> None:
     if call.from_browser:
         if options.strategy in CF_STRATEGIES:
             call.require("server", f"strategy={options.strategy}")
-        _charge_depth(call, options)
+        _count(call, options, inline_rows)
 
 
-def _charge_depth(call: Call, page: Page) -> None:
-    call.charge((page.offset + page.n - 1) // _ITEMS_PER_ROW)
+def _count(call: Call, page: Page, inline_rows: int = 0) -> None:
+    call.count_as(max(inline_rows, 1) + (page.offset + page.n - 1) // _ITEMS_PER_ROW)
 
 
 @router.get("/v1/users/{user_id}/recommendations")
@@ -53,7 +53,7 @@ async def get_recommendations(call: UserCall, user_id: PathId, query: Annotated[
     """
     _admit(call, query)
     live = call.live
-    return await lists.recommend(live, lambda: live.person(user_id), query)
+    return await lists.recommend(live, lambda: live.person(user_id), query, call.view)
 
 
 @router.post("/v1/recommendations")
@@ -68,8 +68,7 @@ async def recommend(
     user_id = request.user_id
     if user_id:
         call.act_for([user_id])
-    _admit(call, request)
-    call.charge(len(request.ratings) + len(request.events) - 1)
+    _admit(call, request, len(request.ratings) + len(request.events))
     ratings, events = (
         rating_rows(live, request.ratings, "ratings[{}]."),
         event_rows(live, request.events, "events[{}]."),
@@ -77,8 +76,9 @@ async def recommend(
     stored_only = user_id and not (ratings or events)
     return await lists.recommend(
         live,
-        lambda: live.person(user_id) if user_id and stored_only else visitor(live, user_id, ratings, events),
+        lambda: live.person(user_id) if user_id and stored_only else visitor(live, user_id, ratings, events, call.view),
         request,
+        call.view,
         request.candidates,
     )
 
@@ -89,8 +89,8 @@ async def get_similar_items(call: PublicCall, item_id: PathId, query: Annotated[
 
     An unknown item gets popular items, labelled so.
     """
-    _charge_depth(call, query)
-    return await similar.similar_items(call.live, item_id, query)
+    _count(call, query)
+    return await similar.similar_items(call.live, item_id, query, call.view)
 
 
 @router.get("/v1/users/{user_id}/similar")

@@ -24,8 +24,8 @@ async def _predict(call: Call, pairs: Sequence[tuple[str, str]], options: Predic
     call.act_for(user_id for user_id, _ in pairs)
     if options.strategy in CF_STRATEGIES:
         call.require("server", f"strategy={options.strategy}")
-    call.charge(len(pairs) - 1)
-    return await predictions.predict(call.live, pairs, options)
+    call.count_as(len(pairs))
+    return await predictions.predict(call.live, pairs, options, call.view)
 
 
 @router.get("/v1/users/{user_id}/predictions/{item_id}")

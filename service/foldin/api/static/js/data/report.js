@@ -32,6 +32,6 @@ export function importReport(fileName, report) {
 }
 
 function skippedRow(skipped) {
-  const lines = skipped.lines.slice(0, SHOWN_LINES).join(", ") + (skipped.count > SHOWN_LINES ? ", …" : "");
+  const lines = skipped.lines.slice(0, SHOWN_LINES).join(", ") + (skipped.lines.length > SHOWN_LINES ? ", …" : "");
   return [skipped.cause, count(skipped.count), lines, h("code", skipped.example)];
 }
