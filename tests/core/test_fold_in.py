@@ -126,7 +126,7 @@ def test_strong_events_put_a_new_item_no_further_than_a_retrain_does():
             240 in model.recommend(query, 10, exclude=own.items).rows for query, own in zip(queries, users, strict=True)
         )
 
-    model, data = planted_model(rated=False), planted(rated=False)
+    model, data = planted_model(False, trending=True), planted(False, trending=True)
     users = [data.history(user) for user in range(len(data.offsets) - 1)]
     strength, best_sellers = event_strength(5, 1, 1e15), np.sort(np.argsort(-model.trained.counts)[:10])
     guest = history([*best_sellers, 240], strengths=[*[1] * 10, strength], times=data.times.max())

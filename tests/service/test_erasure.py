@@ -61,17 +61,18 @@ def test_an_erased_user_is_gone_everywhere_and_stays_gone(site):
 
 def test_no_copy_of_an_erased_id_stays_in_sqlites_files(sqlite_site):
     generator = random.Random(0)
-    ids = [f"<{generator.randbytes(generator.randint(4, 60)).hex()}>" for _ in range(30_000)]
+    ids = [f"<{generator.randbytes(generator.randint(4, 100)).hex()}>" for _ in range(20_000)]
     database = open_database(Settings(data_dir=sqlite_site.data_dir))
-    for start in range(0, len(ids), 500):
+    for start in range(0, len(ids), 1000):
         with database.write() as tx:
-            post_ratings(tx, [Rating(user_id, "i", 5, None) for user_id in ids[start : start + 500]])
-            for user_id in ids[start : start + 500 : 4]:
-                erase_user(tx, user_id)
+            post_ratings(tx, [Rating(user_id, "i", 5, None) for user_id in ids[start : start + 1000]])
+    with database.write() as tx:
+        for user_id in ids[::2]:
+            erase_user(tx, user_id)
     assert database.drop_overwritten_bytes()
     database.close()
     stored = b"".join(file.read_bytes() for file in sqlite_site.data_dir.glob("foldin.db*"))
-    assert set(re.findall("<[0-9a-f]{8,}>", stored.decode("latin-1"))) == set(ids) - set(ids[::4])
+    assert set(re.findall("<[0-9a-f]{8,}>", stored.decode("latin-1"))) == set(ids[1::2])
 
 
 def test_a_long_merge_lets_others_write_and_is_finished_after_a_crash(site):
