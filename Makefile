@@ -19,7 +19,8 @@ test-lowest: $(VENV)/.installed-test
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)/lowest
 	$(BIN)/uv pip compile --quiet --python $(BIN)/python --resolution lowest-direct --extra dask --no-deps --no-strip-extras \
 		pyproject.toml > $(VENV)/lowest/versions.txt
-	$(BIN)/uv pip install --quiet --python $(VENV)/lowest --requirement $(VENV)/lowest/versions.txt --editable '.[test]'
+	$(BIN)/uv pip install --quiet --python $(VENV)/lowest --compile-bytecode \
+		--requirement $(VENV)/lowest/versions.txt --editable '.[test]'
 	$(VENV)/lowest/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.installed-test

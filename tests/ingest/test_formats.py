@@ -72,7 +72,7 @@ def test_gb18030_with_chinese_column_names():
     assert (result.rows, result.report.encoding) == ([("张三", "红楼梦", 5, None)], "gb18030")
 
 
-@pytest.mark.parametrize("title", ["Coupon 10€", "Łódź Atlas", "Größe", "茶杯"])
+@pytest.mark.parametrize("title", ["Coupon 10€", "Łódź Atlas", "Größe", "茶杯", "é \x1b[1m\x0b\x1b[0m"])
 def test_valid_utf8_is_utf8(title):
     assert (
         read(f"item_id,title,categories\n1,{title},Gifts\n2,Tin Lamp,Gifts\n3,Pine Desk,Gifts\n", "items").rows[0][

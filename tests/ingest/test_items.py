@@ -87,6 +87,10 @@ def test_a_file_of_ratings_is_no_catalogue_unless_the_caller_insists(content):
     assert items(content, columns={"item_id": "2"})
 
 
+def test_a_catalogue_may_have_an_author_and_a_rating():
+    assert items("book_id,title,author_id,rating\n1,Up,7,4.5\n")[0]["metadata"] == {"author_id": "7", "rating": "4.5"}
+
+
 def test_items_that_break_a_rule_are_skipped():
     nested = json.loads('{"a":' * 17 + "1" + "}" * 17)
     bad = [{"title": "x" * 2001}, {"title": ["x"]}, {"title": "a\0"}, {"categories": list(range(101))}]

@@ -69,6 +69,10 @@ def test_day_against_month_is_never_guessed():
     assert "--date-order" in refusal(dated("13/01/2020", "01/13/2020"))
 
 
+def test_a_number_that_is_no_date_in_a_column_of_dates_is_skipped():
+    assert read(dated("20240231", "00000000", *["20240131"] * 3)).skipped == {"timestamp is not a time": [2, 3]}
+
+
 def test_what_is_no_time_is_skipped():
     bad = ["soon", "2020-02-30", "2020-01-31 25:00", "infinity", "epoch", "-1e30", "2020-01-31 10:00 CST", "Ju 1 2020"]
     assert read(dated(*bad, *["1"] * 8)).skipped == {"timestamp is not a time": list(range(2, 10))}

@@ -75,17 +75,35 @@ def test_no_copy_of_an_erased_id_stays_in_sqlites_files(sqlite_site):
     assert set(re.findall("<[0-9a-f]{8,}>", stored.decode("latin-1"))) == set(ids[1::2])
 
 
+def begin_merge(site, account, guest):
+    """As a server would that is then killed."""
+    database = open_database(Settings(data_dir=site.data_dir, database_url=site.database_url))
+    with closing(database), database.write() as tx:
+        merge_users(tx, account, guest)
+
+
+def test_an_export_a_delete_and_a_second_try_see_the_whole_of_a_merge_that_was_cut_off(sqlite_site):
+    rows = "".join(f"{user},i{n // 5500},view,{10**9 + n}\n" for user in "abc" for n in range(6000))
+    server = sqlite_site.serve()
+    server.upload("events", f"user,item,type,time\n{rows}")
+    begin_merge(sqlite_site, "first", "a")
+    assert server.delete("/v1/users/first/events/i1")["accepted"] == 500
+    begin_merge(sqlite_site, "second", "b")
+    server.post("/v1/users/second/merge", {"from_user_id": "b"})
+    assert server.get("/v1/users/second/events")["total"] == 6000
+    server.kill()
+    begin_merge(sqlite_site, "third", "c")
+    assert sqlite_site.json("export", "events", "events.csv")["rows"] == 17_500
+
+
 def test_a_long_merge_lets_others_write_and_is_finished_after_a_crash(site):
     def events_of(user):
         return server.get(f"/v1/users/{user}/events", n=1)["total"]
 
     rows = "".join(f"{user},i{n % 2},view,{10**9 + n}\n" for user in ("guest", "other") for n in range(12_000))
     site.json("import", "events", site.write("events.csv", f"user,item,type,time\n{rows}"))
-    with closing(open_database(Settings(data_dir=site.data_dir, database_url=site.database_url))) as database:
-        with database.write() as tx:
-            assert merge_users(tx, "first", "guest").accepted < 12_000  # and the process that began it is gone
-        with database.write() as tx:
-            merge_users(tx, "account", "first")
+    begin_merge(site, "first", "guest")
+    begin_merge(site, "account", "first")
     server = site.serve()
     assert events_of("guest") == events_of("first") == 0
     eventually(lambda: events_of("account") == 12_000 and server.stats()["events"] == 24_000, timeout=30)

@@ -80,6 +80,7 @@ def test_what_psql_accepts_is_a_database_url(postgres_site, postgres):
             f"postgresql://foldin:{PASSWORD}@127.0.0.1:{closed.getsockname()[1]},127.0.0.1:{postgres.port}/{name}",
             f"postgresql:///{name}?host={postgres.folder}&port={postgres.port}&user=foldin&password={PASSWORD}",
             f"postgres://foldin:{PASSWORD}@{str(postgres.folder).replace('/', '%2F')}:{postgres.port}/{name}",
+            f"{postgres_site.database_url}?options=-c+search_path=public",
             f"host=127.0.0.1 port={postgres.port} dbname={name} user=foldin password={PASSWORD}",
             f"postgresql+psycopg://{role}:a/b?c%@127.0.0.1:{postgres.port}/{name}",
         ]

@@ -41,6 +41,7 @@ def test_a_released_database_opens_whole(site, recorded):
     if site.database_url:
         restore = [find_binaries() / "psql", "--set=ON_ERROR_STOP=1", "--file", recorded / "postgres.sql"]
         subprocess.run([*restore, site.database_url], check=True, stdout=subprocess.DEVNULL)
+        site.sql("CREATE PUBLICATION changes FOR ALL TABLES")  # which refuses updates of a table without a key
     else:
         site.data_dir.mkdir()
         shutil.copy(recorded / "foldin.db", site.data_dir)

@@ -4,6 +4,7 @@ import asyncio
 import resource
 from contextlib import suppress
 from http import HTTPStatus
+from itertools import chain
 from typing import Any, ClassVar, Literal, cast
 
 import httptools
@@ -111,6 +112,8 @@ class Protocol(HttpToolsProtocol):
         self._reading, self._waiting_since = "head", self.loop.time()
 
     def on_headers_complete(self) -> None:
+        if self._head_bytes > _MAX_HEAD_BYTES < len(self.url) + sum(map(len, chain(*self.headers))):
+            raise httptools.HttpParserError
         if not self.parser.should_upgrade():
             super().on_headers_complete()
             self._reading, self._head_bytes = "body", 0

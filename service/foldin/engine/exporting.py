@@ -1,8 +1,9 @@
 """Everything out again, as a stream of bytes."""
 
 import asyncio
+import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
@@ -13,8 +14,9 @@ from foldin.engine.cache import scratch_folder
 from foldin.engine.catalogue import EVERYTHING
 from foldin.export import ColumnType, Format, encode
 from foldin.settings import Settings
-from foldin.store import ids, listing
+from foldin.store import ids, listing, removal
 from foldin.store.database import Database
+from foldin.store.transaction import Transaction
 
 if TYPE_CHECKING:
     from foldin.engine.list_options import ListOptions
@@ -86,8 +88,19 @@ class Exporter:
             pass
         return live
 
+    @contextmanager
+    def _whole_view(self) -> Iterator[Transaction]:
+        """Of a moment at which no history is halfway from a guest to an account."""
+        while True:
+            with self._database.read() as tx:
+                if not removal.any_open_removals(tx):
+                    yield tx
+                    return
+            time.sleep(0.1)
+            removal.finish_abandoned_removals(self._database)
+
     def _rows(self, kind: Literal["ratings", "events", "items"]) -> Batches:
-        with self._database.read() as tx, closing(listing.all_rows(tx, kind)) as batches:
+        with self._whole_view() as tx, closing(listing.all_rows(tx, kind)) as batches:
             for batch in batches:
                 if kind != "items":
                     yield batch

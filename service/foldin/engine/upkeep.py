@@ -137,15 +137,10 @@ class Upkeep:
 
     def _purge(self, database: Database) -> bool:
         """Remove the feedback of removed users and items, and then the deleted bytes. Return whether that is done."""
+        removal.finish_abandoned_removals(database, lambda: not self._stopping)
         with database.read() as tx:
             items, last_user = removal.unpurged_items(tx), tx.state.last_user_key
-            removals = removal.open_removals(tx)
-        for key in filter(removals.get, removals):
-            unfinished = True
-            while unfinished and not self._stopping:
-                with database.write() as tx:
-                    unfinished = bool(removal.continue_removal(tx, key).rest)
-                let_others_write()
+            removals = removal.any_open_removals(tx)
         users = range(100)
         while items and users.start <= last_user:
             if self._stopping:

@@ -70,7 +70,7 @@ class Writer:
         (accepted, rest), seq = await self.write(action)
         while rest:
             await asyncio.sleep(CHUNK_PAUSE_SECONDS)
-            (more, rest), seq = await self.write(rest)
+            (more, rest), seq = await self.write(rest, size=0)  # what has begun is not refused for overload
             accepted += more
         return accepted, seq
 
@@ -99,7 +99,8 @@ class Writer:
         self._connection.close()
 
     def _submit(self, request: _Request) -> "asyncio.Future[tuple[Any, int]]":
-        if self._stopping or (self.queued_rows and self.queued_rows + request.size > self._settings.max_queued_rows):
+        is_full = request.size and self.queued_rows and self.queued_rows + request.size > self._settings.max_queued_rows
+        if self._stopping or is_full:
             detail = "More writes are waiting than the database can take. Nothing was stored; send this again shortly."
             raise FoldinError("overloaded", detail, headers={"Retry-After": "1"})
         self._queue.append(request)

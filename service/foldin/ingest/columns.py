@@ -62,7 +62,8 @@ def _holds_ratings(table: Table) -> bool:
         if not (3 <= len(table.names) <= 4 and _mostly(table, 2, looks_numeric)):
             return False
         return _mostly(table, 1, looks_numeric) or len({row[0] for row in table.sample}) < len(table.sample)
-    return {"user_id", "rating"} <= {usual_names("ratings").get(plain(name), ("", 0))[0] for name in table.names}
+    found = (usual_names("ratings").get(plain(name), ("", 0)) for name in table.names)
+    return {"user_id", "rating"} <= {field for field, rank in found if rank < 2}  # not by names such as author_id
 
 
 def _locate(field: str, column: str, table: Table) -> int:

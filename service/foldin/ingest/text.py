@@ -58,12 +58,8 @@ class TextFile:
 
 
 def _encoding_of(path: Path) -> str:
-    found = chardet.detect(
-        _sample_of(path), max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS, no_match_encoding=None
-    )
-    if found["encoding"] is None:
-        raise invalid(f"The file is not text in UTF-8, UTF-16, Windows-1252 or GB18030. {NAME_THE_ENCODING}")
-    return "utf-8" if found["encoding"].lower() in ("ascii", "utf-8-sig") else found["encoding"]
+    found = chardet.detect(_sample_of(path), max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS)["encoding"]
+    return "utf-8" if found is None or found.lower() in ("ascii", "utf-8-sig") else found
 
 
 def _sample_of(path: Path) -> bytes:

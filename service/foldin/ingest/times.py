@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from foldin import times
 from foldin.clock import SECOND
-from foldin.ingest.cells import folded, is_missing
+from foldin.ingest.cells import folded, is_missing, looks_numeric
 from foldin.ingest.report import invalid
 from foldin.ingest.scratch import Reading
 from foldin.rules import NO_TIME
@@ -24,6 +24,7 @@ class TimeColumn:
     """What a cell that is a number means."""
     order: DateOrder | None
     has_text: bool
+    is_compact: bool
     field = "timestamp"
 
     @property
@@ -41,6 +42,8 @@ class TimeColumn:
             ELSE {self.number_sql} END"""
 
     def parse(self, cell: str) -> int:
+        if self.is_compact and looks_numeric(cell.strip()):  # `sql` has found that it is no date
+            return UNREADABLE
         try:
             return times.from_text(cell, self.order)
         except ValueError:
@@ -57,9 +60,10 @@ def time_column(reading: Reading, *, exact: bool) -> TimeColumn:
         f"SELECT count({number}), count(timestamp) - count({number}), count_if({compact}), count_if({day_number}) "
         "FROM cells"
     )
+    is_compact = bool(numbers) and 2 * compacts > numbers
     if not numbers:  # a cast that fails is slow
         number_sql = "NULL::BIGINT"
-    elif 2 * compacts > numbers:
+    elif is_compact:
         reading.report.notes.append("The times were read as year, month and day written without separators.")
         number_sql = f"epoch_us(try_strptime(try_cast({number} AS BIGINT)::VARCHAR, ['%Y%m%d', '%Y%m%d%H%M%S']))"
     elif day_numbers > 0.9 * numbers and not exact:
@@ -72,7 +76,7 @@ def time_column(reading: Reading, *, exact: bool) -> TimeColumn:
             WHEN abs({number}) < {times.NANOSECONDS_FROM} THEN try_cast(timestamp AS BIGINT)
             ELSE try_cast(timestamp AS BIGINT) // 1000 END"""
     order = reading.options.date_order or (_date_order(reading) if texts else None)
-    return TimeColumn(number_sql, order, bool(texts))
+    return TimeColumn(number_sql, order, bool(texts), is_compact)
 
 
 def _date_order(reading: Reading) -> DateOrder | None:

@@ -59,10 +59,9 @@ def _upgrade(connection: sa.Connection) -> None:
     present = set(sa.inspect(connection).get_table_names())
     if VERSION_TABLE not in present:
         if {_FIRST_VERSION_TABLE, "model_chunks", "tombstones"} <= present:
-            connection.exec_driver_sql(
-                f"CREATE TABLE {VERSION_TABLE} AS SELECT version_num FROM {_FIRST_VERSION_TABLE}"
-            )
-            connection.exec_driver_sql(f"DROP TABLE {_FIRST_VERSION_TABLE}")
+            connection.exec_driver_sql(f"CREATE TABLE {VERSION_TABLE} (version_num VARCHAR(32) NOT NULL PRIMARY KEY)")
+            connection.exec_driver_sql(f"INSERT INTO {VERSION_TABLE} SELECT version_num FROM {_FIRST_VERSION_TABLE}")
+            connection.exec_driver_sql(f"UPDATE {_FIRST_VERSION_TABLE} SET version_num = '0002'")  # which stops 0.1.0
         else:
             _check_suitable(connection, present)
     config = Config(attributes={"connection": connection, "version_table": VERSION_TABLE})

@@ -4,10 +4,9 @@ import re
 import struct
 import time
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache
 from typing import Any
-from urllib.parse import quote, unquote
 
 import numpy as np
 import psycopg
@@ -28,7 +27,6 @@ _DEFAULT_PARAMETERS = {
     "target_session_attrs": "read-write",  # of several hosts, the primary
 }
 _SILENT_SECONDS = 2
-_PASSWORD = re.compile(r"(?<=://)([^:/@?\[]*:)(?!\d+[/?,])([^@]*)(?=@)")
 _BINARY = {"INTEGER": (23, ">i4"), "BIGINT": (20, ">i8"), "DOUBLE PRECISION": (701, ">f8")}
 
 # Settings last for one transaction, because a pooler may run the next one in another session. Every statement is a
@@ -57,14 +55,9 @@ class Postgres:
 
     def __init__(self, url: str) -> None:
         """Raises `ValueError` for what is no connection string."""
-        url = re.sub(r"^(postgres|postgresql)\+\w+:", "postgresql:", url)
-        url = _PASSWORD.sub(lambda found: found[1] + quote(unquote(found[2]), safe=""), url, count=1)
-        try:
-            given = psycopg.conninfo.conninfo_to_dict(url)
-        except psycopg.Error as error:
-            raise ValueError from error
+        given = _parsed(url)
         user, host, port, name = (str(given.get(part, "")) for part in ("user", "host", "port", "dbname"))
-        if "@" in host[1:] or not re.fullmatch(r"[\d,]*", port):  # part of a password, which errors would repeat
+        if "@" in host[1:] + name or not re.fullmatch(r"[\d,]*", port):  # part of a password, which errors would repeat
             raise ValueError
         self._parameters = _DEFAULT_PARAMETERS | given | {"client_encoding": "UTF8"}
         self.description = f"postgresql://{user and user + '@'}{host}{port and ':' + port}/{name}"
@@ -82,6 +75,18 @@ class Postgres:
         if connection.execute("SELECT pg_backend_pid()").fetchall() != [(connection.info.backend_pid,)]:
             connection.prepare_threshold = None  # behind a pooler, the next session may not know the statement
         return connection
+
+
+def _parsed(url: str) -> dict[str, Any]:
+    """SQLAlchemy forgives unescaped characters; libpq knows several hosts, socket folders and ``name=value`` pairs."""
+    with suppress(sa.exc.ArgumentError, ValueError):
+        parts = sa.make_url(url)
+        if parts.get_backend_name() in ("postgres", "postgresql") and "%" not in (parts.host or ""):
+            return dict(postgresql.psycopg.dialect().create_connect_args(parts)[1])  # type: ignore[no-untyped-call]
+    try:
+        return dict(psycopg.conninfo.conninfo_to_dict(url))
+    except psycopg.Error as error:
+        raise ValueError from error
 
 
 class _Connection(psycopg.Connection[Any]):

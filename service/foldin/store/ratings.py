@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from foldin.store import tables
 from foldin.store.ids import ensure_keys, find_key
-from foldin.store.transaction import Columns, Transaction
+from foldin.store.transaction import Columns, Step, Transaction
 
 # The latest time wins, then the later write. A tombstone's NULL makes the second test fail, so it wins a tie.
 REPLACE_OLDER = """
@@ -62,7 +62,7 @@ def import_ratings(tx: Transaction, columns: Mapping[str, NDArray[Any]]) -> tupl
     return changed, len(deleted.intersection(zip(users, items, strict=True))) if deleted else 0
 
 
-def delete_rating(tx: Transaction, user_id: str, item_id: str) -> int:
+def delete_rating(tx: Transaction, user_id: str, item_id: str) -> Step:
     table = tables.ratings
     deleted = tx.execute(
         table.update()
@@ -72,7 +72,7 @@ def delete_rating(tx: Transaction, user_id: str, item_id: str) -> int:
     ).rowcount
     if deleted:
         tx.announce("ratings", deleted)
-    return deleted
+    return Step(deleted)
 
 
 def any_ratings(tx: Transaction) -> bool:

@@ -1,11 +1,13 @@
 """Erasing and merging users and deleting items. Each leaves a tombstone, so that nothing comes back by itself."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from foldin import clock
 from foldin.store import tables
+from foldin.store.database import Database, let_others_write
 from foldin.store.events import SKIP_REPEATS, withdraw_deleted
 from foldin.store.ids import ITEM_EXISTS, Subject, digest, ensure_keys, erase_user_id, find_key
 from foldin.store.ratings import REPLACE_OLDER
@@ -45,7 +47,18 @@ def was_erased(tx: Transaction, user_id: str, after: int, later_than: int) -> bo
 def merge_users(tx: Transaction, user_id: str, from_user_id: str) -> Step:
     """Erase a guest and move their history to an account. It accepts the rows that the account gains."""
     guest = find_key(tx, "users", from_user_id)
-    return _remove_user(tx, from_user_id, guest, ensure_keys(tx, "users", [user_id])[user_id]) if guest else Step(0)
+    if not guest:  # perhaps this is a second try
+        return after_merges(tx, user_id, lambda _: Step(0))
+    return _remove_user(tx, from_user_id, guest, ensure_keys(tx, "users", [user_id])[user_id])
+
+
+def after_merges(tx: Transaction, user_id: str, action: Callable[[Transaction], Step]) -> Step:
+    """An action that needs the user's whole history, once no more of it is on its way from a guest."""
+    account = find_key(tx, "users", user_id)
+    for (guest,) in tx.rows("SELECT user_key FROM removals WHERE account_key = ? AND account_key > 0 LIMIT 1", account):
+        _continue_removal(tx, guest)
+        return Step(0, lambda tx: after_merges(tx, user_id, action))
+    return action(tx)
 
 
 def _remove_user(tx: Transaction, user_id: str, key: int, account: int) -> Step:
@@ -55,10 +68,10 @@ def _remove_user(tx: Transaction, user_id: str, key: int, account: int) -> Step:
         erase_user_id(tx, key, user_id)
         tx.run("UPDATE removals SET account_key = ? WHERE account_key = ?", account, key)  # what is on its way to them
         tx.run("INSERT INTO removals (user_key, account_key, at) VALUES (?, ?, 0)", key, account)
-    return continue_removal(tx, key)
+    return _continue_removal(tx, key)
 
 
-def continue_removal(tx: Transaction, key: int) -> Step:
+def _continue_removal(tx: Transaction, key: int) -> Step:
     found = tx.rows("SELECT account_key FROM removals WHERE user_key = ?", key)
     if not found:
         return Step(0)
@@ -67,15 +80,24 @@ def continue_removal(tx: Transaction, key: int) -> Step:
     tx.announce("tombstones", sum(deleted))
     if STEP_ROWS in deleted:
         tx.run("UPDATE removals SET at = ? WHERE user_key = ?", tx.shared_time(), key)
-        return Step(gained, lambda tx: continue_removal(tx, key))
+        return Step(gained, lambda tx: _continue_removal(tx, key))
     tx.run("DELETE FROM removals WHERE user_key = ?", key)
     return Step(gained)
 
 
-def open_removals(tx: Transaction) -> dict[int, bool]:
-    """By user key: whether the request that began it has stopped, so that someone else must go on."""
-    since = tx.shared_time() - _ABANDONED_AFTER
-    return {key: at < since for key, at in tx.rows("SELECT user_key, at FROM removals")}
+def any_open_removals(tx: Transaction) -> bool:
+    return bool(tx.rows("SELECT 1 FROM removals LIMIT 1"))
+
+
+def finish_abandoned_removals(database: Database, wanted: Callable[[], bool] = lambda: True) -> None:
+    """Go on with those whose request has stopped, as in a crash."""
+    with database.read() as tx:
+        abandoned = tx.rows("SELECT user_key FROM removals WHERE at < ?", tx.shared_time() - _ABANDONED_AFTER)
+    while abandoned and wanted():
+        with database.write() as tx:
+            if not _continue_removal(tx, abandoned[-1][0]).rest:
+                abandoned.pop()
+        let_others_write()
 
 
 def _copy_some(tx: Transaction, guest: int, account: int) -> int:

@@ -1,6 +1,6 @@
 """Ratings, events and the users that they belong to."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal
 
 from fastapi import Body, Query
@@ -17,6 +17,7 @@ from foldin.engine.list_options import MAX_ITEMS, Page
 from foldin.errors import FoldinError
 from foldin.fields import PathId
 from foldin.store import events, listing, ratings, removal
+from foldin.store.transaction import Step, Transaction
 
 router = new_router("Feedback")
 
@@ -45,6 +46,11 @@ async def _history(call: Call, kind: Literal["ratings", "events"], user_id: str,
         lambda tx: listing.history_page(tx, kind, user_id, query.item_id, query.n, query.offset)
     )
     return {"items": [row | {"timestamp": clock.to_iso(row["timestamp"])} for row in rows], "total": total}
+
+
+async def _delete(call: Call, user_id: str, action: Callable[[Transaction], Step]) -> Accepted:
+    count, seq = await call.service.writer.write_in_steps(lambda tx: removal.after_merges(tx, user_id, action))
+    return {"accepted": count, "seq": seq}
 
 
 @router.post("/v1/ratings")
@@ -102,8 +108,7 @@ async def delete_rating(call: UserCall, user_id: PathId, item_id: PathId) -> Acc
 
     `accepted` is 0 if there was none.
     """
-    count, seq = await call.service.writer.write(lambda tx: ratings.delete_rating(tx, user_id, item_id))
-    return {"accepted": count, "seq": seq}
+    return await _delete(call, user_id, lambda tx: ratings.delete_rating(tx, user_id, item_id))
 
 
 @router.delete("/v1/users/{user_id}/events/{item_id}")
@@ -112,8 +117,7 @@ async def delete_events(call: UserCall, user_id: PathId, item_id: PathId) -> Acc
 
     `accepted` is how many there were.
     """
-    count, seq = await call.service.writer.write_in_steps(lambda tx: events.delete_events(tx, user_id, item_id))
-    return {"accepted": count, "seq": seq}
+    return await _delete(call, user_id, lambda tx: events.delete_events(tx, user_id, item_id))
 
 
 @router.delete("/v1/users/{user_id}")
