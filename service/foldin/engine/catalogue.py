@@ -113,7 +113,8 @@ class Catalogue:
             tied = values == values.min()
             kept = ~tied | (ranks <= np.partition(ranks[tied], n)[n])
             keys, values, ranks = keys[kept], values[kept], ranks[kept]
-        return keys[np.lexsort((ranks, -values))[:n]].astype(np.int32)
+        by_id = np.argsort(ranks)  # `np.lexsort` would hold the interpreter
+        return keys[by_id[np.argsort(-values[by_id], kind="stable")[:n]]].astype(np.int32)
 
     def _ranks(self, keys: NDArray[np.intp]) -> Offsets:
         """Numbers that sort like the ids of the ascending ``keys``. Sorting many strings would hold the interpreter."""
