@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldin_core.arrays import Doubles, Floats, Mask, Rows, Seconds
-from foldin_core.interactions import Interactions
+from foldin_core.data.interactions import Interactions
 
 RATING_SETS = ("ml-latest-small", "movietweetings", "goodbooks")
 Split = Literal["random", "time"]

@@ -10,7 +10,7 @@ from benchmarks.accuracy import BEST_PEERS, TARGETS
 from benchmarks.datasets import Dataset, Split
 from benchmarks.deployment import empty_site, import_dataset
 from benchmarks.report import Row
-from foldin_core.metrics import ndcg, relevant_pairs
+from foldin_core.training.metrics import ndcg, relevant_pairs
 from tests.support.site import Server
 
 # Recorded on the same splits: myFM's Gibbs sampler, with SVD++ terms on both sides, 16 factors and 150 samples.

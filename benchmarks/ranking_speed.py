@@ -17,15 +17,15 @@ from threadpoolctl import threadpool_limits
 from benchmarks.datasets import Dataset, generate, load
 from benchmarks.report import Row, main
 from foldin_core.arrays import Floats, Rows
-from foldin_core.implicit_als import FACTORS, fit_factors
-from foldin_core.interactions import Interactions
+from foldin_core.data.interactions import Interactions
+from foldin_core.data.sparse_rows import SparseRows
+from foldin_core.data.threads import available_cores, thread_pool
 from foldin_core.kernels.implicit import solve_row
-from foldin_core.metrics import ndcg, relevant_pairs
 from foldin_core.model import Model
-from foldin_core.reach import ridge_for
-from foldin_core.sparse_rows import SparseRows
-from foldin_core.threads import available_cores, thread_pool
-from foldin_core.training import train
+from foldin_core.signals.factors import FACTORS, fit_factors
+from foldin_core.signals.reach import ridge_for
+from foldin_core.training.metrics import ndcg, relevant_pairs
+from foldin_core.training.training import train
 
 Scorer = Callable[[Rows], Floats]
 """Scores every item for some users."""

@@ -17,13 +17,13 @@ from benchmarks import datasets, report
 from benchmarks.datasets import Dataset
 from benchmarks.rating_peers import Fit, fit_cmfrec, fit_libmf, fit_myfm, fit_surprise, timed
 from benchmarks.report import Row
-from foldin_core.collaborative import NeighbourSettings, RatingMatrix
-from foldin_core.evaluation import neighbour_predictor, predict_held_out, rating_predictor
-from foldin_core.metrics import rmse
-from foldin_core.rating_model import RatingModel
-from foldin_core.rating_training import train_rating_model
+from foldin_core.data.threads import available_cores, thread_pool
+from foldin_core.ratings.cf import NeighbourSettings, RatingMatrix
+from foldin_core.ratings.model import RatingModel
+from foldin_core.ratings.training import train_rating_model
 from foldin_core.settings import TrainingSettings
-from foldin_core.threads import available_cores, thread_pool
+from foldin_core.training.evaluation import neighbour_predictor, predict_held_out, rating_predictor
+from foldin_core.training.metrics import rmse
 
 THREADS = available_cores()
 EPOCHS = (1, 2, 3, 4, 6, 8, 10, 12, 15, 20, 25, 30, 40)

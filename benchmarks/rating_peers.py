@@ -13,7 +13,7 @@ import numpy as np
 import scipy.sparse
 
 from benchmarks.datasets import Dataset
-from foldin_core.metrics import rmse
+from foldin_core.training.metrics import rmse
 
 
 class Fit(NamedTuple):

@@ -10,3 +10,6 @@ Offsets = NDArray[np.int64]
 Seconds = NDArray[np.uint32]
 Codes = NDArray[np.int8]
 Mask = NDArray[np.bool_]
+
+NO_ROWS = np.empty(0, np.int32)
+NO_FLOATS = np.empty(0, np.float32)

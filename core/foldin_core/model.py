@@ -8,19 +8,19 @@ from typing import Any, Literal, NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from foldin_core.arrays import Floats, Mask, Rows, Seconds
-from foldin_core.diversity import diversify, pool_size
-from foldin_core.interactions import History
-from foldin_core.item_set import SHORTEST_VECTOR, ItemSet
+from foldin_core.arrays import NO_FLOATS, NO_ROWS, Floats, Mask, Rows, Seconds
+from foldin_core.data.interactions import History
+from foldin_core.data.recent import HISTORY_LIMIT, recent_part
+from foldin_core.data.sparse_rows import SparseRows
 from foldin_core.kernels.scan import rate
-from foldin_core.profile import Profile, blend, factor_weight
-from foldin_core.rating_model import NewRatingItem, NewRatingItems, Predictions, RatingModel, RatingProfile
-from foldin_core.reach import RatingScale, Reach, Taste
-from foldin_core.reasons import strongest_reasons
-from foldin_core.recent import HISTORY_LIMIT, recent_part
-from foldin_core.shelf import NO_FLOATS, NO_ROWS, Query, Section, Vectors, best_rows
-from foldin_core.similarity import similarity_query
-from foldin_core.sparse_rows import SparseRows
+from foldin_core.ranking.diversity import diversify, pool_size
+from foldin_core.ranking.item_set import SHORTEST_VECTOR, ItemSet
+from foldin_core.ranking.profile import Profile, blend, factor_weight
+from foldin_core.ranking.reasons import strongest_reasons
+from foldin_core.ranking.similarity import similarity_query
+from foldin_core.ranking.top_n import Query, Section, Vectors, best_rows
+from foldin_core.ratings.model import NewRatingItem, NewRatingItems, Predictions, RatingModel, RatingProfile
+from foldin_core.signals.reach import RatingScale, Reach, Taste
 from foldin_core.tuning import Tuning
 
 Strategy = Literal["best", "rating", "trending", "popular"]

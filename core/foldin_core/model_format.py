@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from foldin_core.data.sparse_rows import SparseRows
 from foldin_core.errors import ModelFormatError
-from foldin_core.item_set import KINDS, ItemSet
 from foldin_core.model import Model
-from foldin_core.rating_model import RatingModel
-from foldin_core.reach import Factors, Reach
-from foldin_core.shelf import Shelf, Vectors
-from foldin_core.sparse_rows import SparseRows
-from foldin_core.trend import Trend
+from foldin_core.ranking.item_set import KINDS, ItemSet
+from foldin_core.ranking.top_n import Shelf, Vectors
+from foldin_core.ratings.model import RatingModel
+from foldin_core.signals.reach import Factors, Reach
+from foldin_core.signals.trend import Trend
 from foldin_core.tuning import Tuning
 
 FORMAT_VERSION = 1

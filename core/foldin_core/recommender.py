@@ -11,15 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from foldin_core.arrays import Floats, Rows
+from foldin_core.data.interactions import History, Interactions
+from foldin_core.data.raw_feedback import Columns, Ids, aggregate, checked_ids
 from foldin_core.errors import ModelFormatError
-from foldin_core.interactions import History, Interactions
 from foldin_core.model import Model, Strategy
 from foldin_core.model_format import load_model, save_model
-from foldin_core.profile import Profile
-from foldin_core.rating_model import BASES
-from foldin_core.raw_feedback import Columns, Ids, aggregate, checked_ids
+from foldin_core.ranking.profile import Profile
+from foldin_core.ratings.model import BASES
 from foldin_core.settings import TrainingSettings
-from foldin_core.training import train
+from foldin_core.training.training import train
 
 Id = int | str
 _FEEDBACK_FILE = "feedback.npz"
@@ -32,7 +32,7 @@ class Scored(NamedTuple):
 
 
 class Prediction(NamedTuple):
-    """A rating, its 90% interval, and what it rests on: one of `foldin_core.rating_model.BASES`."""
+    """A rating, its 90% interval, and what it rests on: one of `foldin_core.ratings.model.BASES`."""
 
     rating: float
     low: float

@@ -1,1 +1,1 @@
-"""Alembic migrations of the foldin database, applied by `foldin.store.migrate`."""
+"""Alembic migrations of the foldin database, applied by `foldin.store.connection.migrate`."""

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from benchmarks.datasets import generate
-from foldin_core.interactions import History, Interactions
-from foldin_core.training import train
+from foldin_core.data.interactions import History, Interactions
+from foldin_core.training.training import train
 
 TASTES = 6
 DAY = 86_400

@@ -4,12 +4,12 @@ from functools import cache
 
 import numpy as np
 
-from foldin_core.evaluation import predict_held_out, rating_predictor
-from foldin_core.interactions import History, Interactions
-from foldin_core.metrics import random_split, rmse
-from foldin_core.rating_training import train_rating_model
+from foldin_core.data.interactions import History, Interactions
+from foldin_core.data.threads import thread_pool
+from foldin_core.ratings.training import train_rating_model
 from foldin_core.settings import TrainingSettings
-from foldin_core.threads import thread_pool
+from foldin_core.training.evaluation import predict_held_out, rating_predictor
+from foldin_core.training.metrics import random_split, rmse
 
 NAN = np.nan
 TINY = [[5, 3, NAN, 1], [4, NAN, NAN, 2], [1, 1, 5, NAN]]

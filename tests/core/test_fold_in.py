@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from foldin_core.events import event_strength
-from foldin_core.recent import HISTORY_LIMIT, oldest_first, recent_part
-from foldin_core.training import train
+from foldin_core.data.events import event_strength
+from foldin_core.data.recent import HISTORY_LIMIT, oldest_first, recent_part
+from foldin_core.training.training import train
 from tests.core.ranking_data import TASTES, from_histories, history, listed, planted, planted_model, with_copies
 from tests.core.rating_data import rows
 

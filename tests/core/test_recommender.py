@@ -20,7 +20,7 @@ def test_the_examples_in_the_docs_give_what_they_show(request, tmp_path, monkeyp
 
 
 def test_the_light_modules_do_not_import_numba():
-    code = "import sys, foldin_core.settings, foldin_core.events; assert 'numba' not in sys.modules"
+    code = "import sys, foldin_core.settings, foldin_core.data.events; assert 'numba' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

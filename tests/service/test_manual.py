@@ -12,8 +12,8 @@ import pytest
 
 from foldin.api.openapi import openapi_document
 from foldin.cli import main
-from foldin.engine.list_options import ListOptions
 from foldin.errors import STATUS
+from foldin.schemas.list_options import ListOptions
 from foldin.settings import Settings
 from tests.support.site import ADMIN_KEY
 

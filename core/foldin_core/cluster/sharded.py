@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from foldin_core.arrays import Floats, Mask, Offsets
-from foldin_core.blocks import shard_blocks, shards
 from foldin_core.cluster.spool import Spool
-from foldin_core.interactions import Interactions
-from foldin_core.sparse_rows import SparseRows
-from foldin_core.threads import Block, row_blocks
+from foldin_core.data.blocks import shard_blocks, shards
+from foldin_core.data.interactions import Interactions
+from foldin_core.data.sparse_rows import SparseRows
+from foldin_core.data.threads import Block, row_blocks
 
 if TYPE_CHECKING:
     from foldin_core.cluster.workers import Placement, Workers

@@ -17,10 +17,10 @@ import dask.config
 from distributed import Client, Future, KilledWorker
 from threadpoolctl import threadpool_limits
 
-from foldin_core.blocks import Own
+from foldin_core.data.blocks import Own
+from foldin_core.data.sparse_rows import SparseRows
+from foldin_core.data.threads import Block
 from foldin_core.errors import TrainingError
-from foldin_core.sparse_rows import SparseRows
-from foldin_core.threads import Block
 
 _Result = TypeVar("_Result")
 

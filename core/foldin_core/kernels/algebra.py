@@ -7,7 +7,7 @@ import numpy as np
 
 from foldin_core.arrays import Floats
 from foldin_core.kernels import kernel
-from foldin_core.kernels.lanes import ONE_STRIP, STRIP, load, store, zero
+from foldin_core.kernels.simd import ONE_STRIP, STRIP, load, store, zero
 
 
 @kernel

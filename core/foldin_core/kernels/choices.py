@@ -1,4 +1,4 @@
-"""The passes of one step of `foldin_core.choice_prior`. Each gives its block's totals, by column.
+"""The passes of one step of `foldin_core.ratings.choice_prior`. Each gives its block's totals, by column.
 
 Those that read pairs get one block's rows and return the sums. The others get whole tables, a range and ``sums``.
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from foldin_core.arrays import Floats, Offsets, Rows
 from foldin_core.kernels import kernel
-from foldin_core.kernels.lanes import Width, load, prefetch, store, zero
+from foldin_core.kernels.simd import Width, load, prefetch, store, zero
 from foldin_core.kernels.sparse import column_ahead
 
 # With none of the effects' uncertainty, long runs overfit. All of it, treated as independent between rows, underfits.

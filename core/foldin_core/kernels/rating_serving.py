@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 from foldin_core.arrays import Floats, Rows
 from foldin_core.kernels import kernel
 from foldin_core.kernels.algebra import cholesky, cholesky_solve, dot, upper_gram
-from foldin_core.kernels.lanes import STRIP
 from foldin_core.kernels.prefetch import prefetch
+from foldin_core.kernels.simd import STRIP
 
 _AHEAD = 6
 
@@ -16,7 +16,7 @@ _AHEAD = 6
 def prior_mean(
     rows: Rows, ratings: Floats, effects: Floats, saliences: Floats, events_are_choices: bool, centre: Floats
 ) -> tuple[Floats, Floats]:
-    """The mean of `foldin_core.choice_prior` for a history, and the share that each item's effect has in it."""
+    """The mean of `foldin_core.ratings.choice_prior` for a history, and the share that each item's effect has in it."""
     mean, shares, squares = centre.copy(), np.zeros(len(rows), np.float32), np.float32(0)
     for n in range(len(rows) if len(effects) else 0):
         if events_are_choices or ratings[n] == ratings[n]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from foldin_core.arrays import Floats, Offsets, Rows
 from foldin_core.kernels import kernel
-from foldin_core.kernels.lanes import Width, load, prefetch, store, total, zero
+from foldin_core.kernels.simd import Width, load, prefetch, store, total, zero
 from foldin_core.kernels.sparse import column_ahead, first_at_least
 
 # In deviations of the ratings. A full step towards a far outlier would overshoot, and the next one further still.

@@ -76,7 +76,7 @@ def scan(
     scores: Floats,
     rows: Rows,
 ) -> None:
-    """Offer a shelf's items to the heap ``(scores, rows)``; `foldin_core.shelf` describes the shelf and the score.
+    """Offer a shelf's items to the heap ``(scores, rows)``; `ranking.top_n` describes the shelf and the score.
 
     Linked items go first, as they tend to score highest. The others follow in ``order`` until ``limits`` shows that
     none can enter the heap. An empty ``limits`` never stops early, and an empty ``allowed`` allows everything.

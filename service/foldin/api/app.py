@@ -10,14 +10,14 @@ from starlette.types import Receive, Scope, Send
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
-from foldin.api.dispatcher import Dispatcher
+from foldin.api.http.dispatcher import Dispatcher
+from foldin.api.http.protocol import Protocol
 from foldin.api.openapi import ROUTES
 from foldin.api.pages import Pages
-from foldin.api.protocol import Protocol
-from foldin.engine.child import when_parent_dies
-from foldin.engine.service import Service
 from foldin.errors import FoldinError
-from foldin.logs import configure_logs, log
+from foldin.runtime.child import when_parent_dies
+from foldin.runtime.logs import configure_logs, log
+from foldin.service import Service
 from foldin.settings import Settings, load_settings
 
 

@@ -7,8 +7,8 @@ import orjson
 from fastapi.openapi.utils import get_openapi
 from pydantic import TypeAdapter
 
-from foldin.api import problems
-from foldin.api.route import Route
+from foldin.api.http import problems
+from foldin.api.http.route import Route
 from foldin.api.routes import administration, credentials, feedback, files, items, lists, predictions, training
 
 ROUTES = [

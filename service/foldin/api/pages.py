@@ -11,8 +11,8 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Receive, Scope, Send
 
 from foldin.api.openapi import openapi_document
-from foldin.engine.service import Service
 from foldin.errors import FoldinError
+from foldin.service import Service
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
@@ -32,7 +32,7 @@ def _openapi() -> bytes:
 class Pages:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._own = StaticFiles(directory=str(files("foldin.api") / "static"))
+        self._own = StaticFiles(directory=str(files("foldin.api") / "dashboard"))
         self._swagger = StaticFiles(packages=[("fastapi_offline", "static")])
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

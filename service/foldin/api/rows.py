@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
-from foldin.api.bodies import InlineEvent, InlineRating
-from foldin.engine.live import Live
 from foldin.errors import FoldinError
+from foldin.memory.memory import Live
 from foldin.rules import NO_VALUE
+from foldin.schemas.bodies import InlineEvent, InlineRating
 from foldin.store.events import Event
 from foldin.store.ratings import Rating
 

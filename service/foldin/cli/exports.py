@@ -10,8 +10,8 @@ from foldin.cli import terminal
 from foldin.errors import FoldinError
 
 if TYPE_CHECKING:
-    from foldin.engine.exporting import Exporter, ExportKind
     from foldin.export import Format
+    from foldin.transfer.exporting import Exporter, ExportKind
 
 _file_argument = click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 
@@ -55,7 +55,7 @@ _add_stored("vectors", "Write every item's and user's vectors.")
 @terminal.json_option
 def recommendations(file: Path, users: Iterator[str] | None, as_json: bool, **given: Any) -> None:
     """Write the lists of all or some users, from one model version."""
-    from foldin.engine.list_options import ListOptions
+    from foldin.schemas.list_options import ListOptions
 
     options = terminal.validated(ListOptions, given)
     user_ids = None if users is None else _user_ids(users)
@@ -63,7 +63,7 @@ def recommendations(file: Path, users: Iterator[str] | None, as_json: bool, **gi
 
 
 def _user_ids(lines: Iterator[str]) -> list[str]:
-    from foldin.fields import check_id
+    from foldin.schemas.fields import check_id
 
     try:
         user_ids = [check_id(line.strip()) for line in lines if line.strip()]
@@ -74,8 +74,8 @@ def _user_ids(lines: Iterator[str]) -> list[str]:
 
 def _write(file: Path, as_json: bool, produce: "Callable[[Exporter, Format], Iterator[bytes]]") -> None:
     """Through a temporary file, so that a failure never leaves half an export under the real name."""
-    from foldin.engine.exporting import Exporter
     from foldin.export import format_of
+    from foldin.transfer.exporting import Exporter
 
     file_format, sizes = format_of(file), []
     if not file.absolute().parent.is_dir():

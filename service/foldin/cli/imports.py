@@ -37,8 +37,8 @@ def load(
 
     Reads delimited text, JSON Lines, JSON arrays, Parquet and xlsx, plain or gzipped. Running it again is safe.
     """
-    from foldin.engine.importing import import_file
     from foldin.ingest import ReadOptions, parse_columns
+    from foldin.transfer.importing import import_file
 
     options = ReadOptions(parse_columns(columns or ""), event_type, encoding, date_order, strict)
     if stream := next((path for path in files if not path.is_file()), None):

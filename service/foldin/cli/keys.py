@@ -19,8 +19,8 @@ def keys() -> None:
 @terminal.json_option
 def create(label: str | None, name: str | None, role: Literal["admin", "server", "public"], as_json: bool) -> None:
     """Make a key and show it, this once."""
-    from foldin.engine.descriptions import describe_key
-    from foldin.fields import check_id
+    from foldin.schemas.descriptions import describe_key
+    from foldin.schemas.fields import check_id
     from foldin.store.keys import create_key
 
     try:
@@ -40,7 +40,7 @@ def create(label: str | None, name: str | None, role: Literal["admin", "server",
 @terminal.json_option
 def show(as_json: bool) -> None:
     """List the keys, without their secrets."""
-    from foldin.engine.descriptions import describe_key
+    from foldin.schemas.descriptions import describe_key
     from foldin.store.keys import list_keys
 
     with terminal.start()[1].read() as tx:

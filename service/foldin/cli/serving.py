@@ -29,7 +29,7 @@ _DRAIN_SECONDS = 20
 @click.option("--workers", default=1, type=click.IntRange(1), help="Server processes, at most one for each core.")
 def serve(host: str, port: int, workers: int) -> None:
     """Migrate the database, load it and serve."""
-    from foldin.engine.child import run_in_child
+    from foldin.runtime.child import run_in_child
 
     listener, url = _listen(host, port)
     settings = terminal.configure()
@@ -43,8 +43,8 @@ def serve(host: str, port: int, workers: int) -> None:
 
 def _prepare(settings: "Settings", url: str, _report: object = None) -> str:
     """Migrate the database, make the admin key if there is none, and return what to tell the user."""
-    from foldin.engine.admin_key import admin_key_file, load_admin_key
-    from foldin.engine.startup import open_database
+    from foldin.access.admin_key import admin_key_file, load_admin_key
+    from foldin.startup import open_database
 
     database = open_database(settings, serving=True)
     database.close()
@@ -60,12 +60,12 @@ def _prepare(settings: "Settings", url: str, _report: object = None) -> str:
 @_port_option
 def demo(host: str, port: int) -> None:
     """Serve a generated sample from a temporary database."""
+    from foldin.access.admin_key import load_admin_key
     from foldin.cli import sample
-    from foldin.engine.admin_key import load_admin_key
-    from foldin.engine.importing import import_file
-    from foldin.engine.training_jobs import train_and_wait
-    from foldin.engine.training_options import TrainingOptions
     from foldin.ingest import ReadOptions
+    from foldin.schemas.training_options import TrainingOptions
+    from foldin.training.jobs import train_and_wait
+    from foldin.transfer.importing import import_file
 
     listener, url = _listen(host, port)
     with tempfile.TemporaryDirectory(prefix="foldin-demo-") as folder:
@@ -118,14 +118,14 @@ def _run(settings: "Settings", listener: socket.socket, workers: int) -> None:
     import uvicorn
     from uvicorn.supervisors import Multiprocess
 
-    from foldin.engine.cache import scratch_folder
+    from foldin.runtime.cache import scratch_folder
 
     config = uvicorn.Config(
         "foldin.cli.serving:_start_worker",
         factory=True,
         workers=workers,
         lifespan="on",
-        http="foldin.api.protocol:Protocol",
+        http="foldin.api.http.protocol:Protocol",
         ws="none",
         log_config=None,
         access_log=False,

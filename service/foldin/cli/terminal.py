@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
     from foldin.settings import Settings
-    from foldin.store.database import Database
+    from foldin.store.connection.database import Database
 
 Model = TypeVar("Model", bound="BaseModel")
 
@@ -23,7 +23,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the re
 
 
 def configure() -> "Settings":
-    from foldin.logs import configure_logs
+    from foldin.runtime.logs import configure_logs
     from foldin.settings import load_settings
 
     gc.set_threshold(20_000)  # at the default, looking for cycles slows the load of a large catalogue
@@ -36,7 +36,7 @@ def configure() -> "Settings":
 
 def start(*, serving: bool = False, needs_data: bool = False) -> "tuple[Settings, Database]":
     """Run in the wrong folder, a command would work on a new database. So it says so, or with ``needs_data`` stops."""
-    from foldin.engine.startup import open_database
+    from foldin.startup import open_database
 
     settings = configure()
     is_new = not settings.database_url and not settings.sqlite_file.exists()

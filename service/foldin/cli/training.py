@@ -25,10 +25,10 @@ _MEASURES = {"rmse": "RMSE", "mae": "MAE", "ndcg": "NDCG@10", "recall": "Recall@
 @terminal.json_option
 def train(as_json: bool, **given: Any) -> None:
     """Train a model and activate it, also beside a running server."""
-    from foldin.engine.descriptions import describe_job, describe_version
-    from foldin.engine.training_jobs import train_and_wait
-    from foldin.engine.training_options import TrainingOptions
+    from foldin.schemas.descriptions import describe_job, describe_version
+    from foldin.schemas.training_options import TrainingOptions
     from foldin.store import models
+    from foldin.training.jobs import train_and_wait
 
     options = terminal.validated(TrainingOptions, given)
     settings, database = terminal.start()
@@ -68,10 +68,10 @@ def evaluate(split: Literal["random", "time"], seed: int, as_json: bool) -> None
     """Compare every algorithm and strategy on the stored data. It changes nothing."""
     settings, database = terminal.start()  # first: it tells numba where to keep compiled kernels
 
-    from foldin.engine.snapshot import Snapshots
-    from foldin.engine.training_data import load_interactions
-    from foldin_core import evaluation
+    from foldin.memory.snapshot import Snapshots
+    from foldin.training.data import load_interactions
     from foldin_core.errors import TrainingError
+    from foldin_core.training import evaluation
 
     with terminal.progress_bar("Evaluating") as report:
         interactions, _ = load_interactions(database, Snapshots(database, settings).current())

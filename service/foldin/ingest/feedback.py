@@ -7,14 +7,14 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
-from foldin.ingest import numbers, times
-from foldin.ingest.ids import read_ids, read_types, without_float_suffix
+from foldin.ingest.fields import numbers, times
+from foldin.ingest.fields.ids import read_ids, read_types, without_float_suffix
+from foldin.ingest.formats.table import Selection, Table
 from foldin.ingest.names import ID_FIELDS
 from foldin.ingest.progress import Progress, stage
 from foldin.ingest.report import LISTED_LINES
 from foldin.ingest.scratch import Reading
 from foldin.ingest.sorting import ROW, Buckets, FeedbackBatch
-from foldin.ingest.table import Selection, Table
 from foldin.rules import EARLIEST_TIME, MAX_EVENT_VALUE, NO_TIME, NO_VALUE, Scale
 
 CHUNK_ROWS = 1_000_000

@@ -9,9 +9,9 @@ from typing import Any
 import duckdb
 
 from foldin.errors import FoldinError
-from foldin.ingest.columns import select_columns
 from foldin.ingest.feedback import Feedback
-from foldin.ingest.formats import open_table
+from foldin.ingest.fields.columns import select_columns
+from foldin.ingest.formats.detect import open_table
 from foldin.ingest.items import Items
 from foldin.ingest.options import ReadOptions
 from foldin.ingest.progress import Progress, stage, unwatched

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldin.store import tables
+from foldin.store.connection.transaction import Transaction
 from foldin.store.ids import ITEM_EXISTS
 from foldin.store.items import SELECT_ITEMS, ItemRow
-from foldin.store.transaction import Transaction
 
 RATING_ROW = np.dtype([("user", "i4"), ("item", "i4"), ("rating", "f4"), ("at", "i8")])
 """The rating is NaN once deleted."""

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from foldin.store import tables
+from foldin.store.connection.transaction import STEP_ROWS, Columns, Step, Transaction
 from foldin.store.ids import ensure_keys, find_key
-from foldin.store.transaction import STEP_ROWS, Columns, Step, Transaction
 
 SKIP_REPEATS = "ON CONFLICT DO NOTHING"
 

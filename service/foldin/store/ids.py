@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from foldin.store import tables
-from foldin.store.transaction import Columns, Transaction
+from foldin.store.connection.transaction import Columns, Transaction
 
 Subject = Literal["users", "items"]
 

@@ -7,8 +7,8 @@ import sqlalchemy as sa
 
 from foldin.rules import NO_TIME, NO_VALUE, Kind
 from foldin.store import tables
+from foldin.store.connection.transaction import Batches, Transaction
 from foldin.store.ids import find_key
-from foldin.store.transaction import Batches, Transaction
 
 _users, _items = tables.users.c, tables.items.c
 

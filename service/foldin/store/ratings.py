@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from foldin.store import tables
+from foldin.store.connection.transaction import Columns, Step, Transaction
 from foldin.store.ids import ensure_keys, find_key
-from foldin.store.transaction import Columns, Step, Transaction
 
 # The latest time wins, then the later write. A tombstone's NULL makes the second test fail, so it wins a tie.
 REPLACE_OLDER = """

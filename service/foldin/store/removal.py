@@ -7,11 +7,11 @@ import sqlalchemy as sa
 
 from foldin import clock
 from foldin.store import tables
-from foldin.store.database import Database, let_others_write
+from foldin.store.connection.database import Database, let_others_write
+from foldin.store.connection.transaction import STEP_ROWS, Step, Transaction
 from foldin.store.events import SKIP_REPEATS, withdraw_deleted
 from foldin.store.ids import ITEM_EXISTS, Subject, digest, ensure_keys, erase_user_id, find_key
 from foldin.store.ratings import REPLACE_OLDER
-from foldin.store.transaction import STEP_ROWS, Step, Transaction
 
 _FEEDBACK = (tables.ratings, tables.events, tables.event_deletions)
 _ABANDONED_AFTER = 3 * clock.SECOND

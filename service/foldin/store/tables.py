@@ -48,7 +48,7 @@ class State(NamedTuple):
     """Whether the scale was set by the operator rather than taken from a file."""
     secret: str
     branch: int
-    """See `foldin.store.branches`."""
+    """See `foldin.store.connection.branches`."""
 
     @property
     def scale(self) -> Scale:

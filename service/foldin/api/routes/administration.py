@@ -11,15 +11,15 @@ from pydantic import Field
 from starlette.responses import PlainTextResponse
 from typing_extensions import TypedDict
 
-from foldin.api.bodies import After
-from foldin.api.call import AdminCall, ServerCall
-from foldin.api.route import new_router
-from foldin.engine import metrics
-from foldin.engine.list_options import Page
-from foldin.engine.pairs import EVENTS, RATINGS
-from foldin.engine.upkeep import publish_gauges
-from foldin.fields import Title
+from foldin.api.http.call import AdminCall, ServerCall
+from foldin.api.http.route import new_router
+from foldin.memory.pairs import EVENTS, RATINGS
+from foldin.runtime import metrics
+from foldin.schemas.bodies import After
+from foldin.schemas.fields import Title
+from foldin.schemas.list_options import Page
 from foldin.store import listing
+from foldin.sync.upkeep import publish_gauges
 
 router = new_router("Administration")
 

@@ -9,12 +9,12 @@ from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
 from foldin import clock
-from foldin.api.bodies import After, example
-from foldin.api.call import AdminCall, ServerCall
-from foldin.api.route import new_router
-from foldin.engine.answers import Accepted
-from foldin.engine.descriptions import Key, describe_key
-from foldin.fields import Id, PathId, Time
+from foldin.api.http.call import AdminCall, ServerCall
+from foldin.api.http.route import new_router
+from foldin.schemas.answers import Accepted
+from foldin.schemas.bodies import After, example
+from foldin.schemas.descriptions import Key, describe_key
+from foldin.schemas.fields import Id, PathId, Time
 from foldin.store import keys
 
 router = new_router("Access")

@@ -7,17 +7,17 @@ from fastapi import Body, Query
 from pydantic import Field
 
 from foldin import clock
-from foldin.api.bodies import After, Batch, Merge, NewEvent, NewRating
-from foldin.api.call import Call, ServerCall, UserCall
-from foldin.api.route import new_router
+from foldin.api.http.call import Call, ServerCall, UserCall
+from foldin.api.http.route import new_router
 from foldin.api.rows import event_rows, one_or_many, rating_rows
-from foldin.engine.answers import Accepted, EventPage, RatingPage
-from foldin.engine.items import is_known
-from foldin.engine.list_options import MAX_ITEMS, Page
 from foldin.errors import FoldinError
-from foldin.fields import PathId
+from foldin.recommend.items import is_known
+from foldin.schemas.answers import Accepted, EventPage, RatingPage
+from foldin.schemas.bodies import After, Batch, Merge, NewEvent, NewRating
+from foldin.schemas.fields import PathId
+from foldin.schemas.list_options import MAX_ITEMS, Page
 from foldin.store import events, listing, ratings, removal
-from foldin.store.transaction import Step, Transaction
+from foldin.store.connection.transaction import Step, Transaction
 
 router = new_router("Feedback")
 

@@ -14,16 +14,16 @@ from starlette.types import Receive, Scope, Send
 from typing_extensions import TypedDict
 
 from foldin import export, ingest
-from foldin.api.call import AdminCall
-from foldin.api.route import new_router
-from foldin.engine.cache import scratch_folder
-from foldin.engine.child import Abandoned, ChildFailed, run_in_child
-from foldin.engine.exporting import Exporter, ExportKind, Parts
-from foldin.engine.importing import import_file
-from foldin.engine.list_options import Options
+from foldin.api.http.call import AdminCall
+from foldin.api.http.route import new_router
 from foldin.errors import FoldinError
 from foldin.rules import Kind
+from foldin.runtime.cache import scratch_folder
+from foldin.runtime.child import Abandoned, ChildFailed, run_in_child
+from foldin.schemas.list_options import Options
 from foldin.times import DateOrder
+from foldin.transfer.exporting import Exporter, ExportKind, Parts
+from foldin.transfer.importing import import_file
 
 router = new_router("Files")
 

@@ -5,15 +5,15 @@ from typing import Annotated
 from fastapi import Body, Query
 from pydantic import Field
 
-from foldin.api.bodies import After, Batch, ItemUpdate
-from foldin.api.call import PublicCall, ServerCall
-from foldin.api.route import new_router
+from foldin.api.http.call import PublicCall, ServerCall
+from foldin.api.http.route import new_router
 from foldin.api.rows import one_or_many
-from foldin.engine import items as catalogue
-from foldin.engine.answers import Accepted, Item, ItemPage
-from foldin.engine.list_options import CategoryOptions, Page
-from foldin.engine.pairs import EVENTS, RATINGS
-from foldin.fields import PathId
+from foldin.memory.pairs import EVENTS, RATINGS
+from foldin.recommend import items as catalogue
+from foldin.schemas.answers import Accepted, Item, ItemPage
+from foldin.schemas.bodies import After, Batch, ItemUpdate
+from foldin.schemas.fields import PathId
+from foldin.schemas.list_options import CategoryOptions, Page
 from foldin.store import items, removal
 
 router = new_router("Catalogue")

@@ -5,15 +5,15 @@ from typing import Annotated
 from fastapi import Body, Query
 from pydantic import Field
 
-from foldin.api.bodies import After, ListRequest
-from foldin.api.call import Call, PublicCall, ServerCall, UserCall
-from foldin.api.route import new_router
+from foldin.api.http.call import Call, PublicCall, ServerCall, UserCall
+from foldin.api.http.route import new_router
 from foldin.api.rows import event_rows, rating_rows
-from foldin.engine import lists, similar
-from foldin.engine.answers import ItemVectors, Recommendations, SimilarItems, SimilarUsers, UserVectors
-from foldin.engine.list_options import CF_STRATEGIES, ListOptions, Page, SimilarOptions
-from foldin.engine.visitors import visitor
-from foldin.fields import PathId
+from foldin.recommend import lists, similar
+from foldin.recommend.visitors import visitor
+from foldin.schemas.answers import ItemVectors, Recommendations, SimilarItems, SimilarUsers, UserVectors
+from foldin.schemas.bodies import After, ListRequest
+from foldin.schemas.fields import PathId
+from foldin.schemas.list_options import CF_STRATEGIES, ListOptions, Page, SimilarOptions
 from foldin.store import ids
 
 router = new_router("Lists")

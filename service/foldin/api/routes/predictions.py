@@ -5,13 +5,13 @@ from typing import Annotated
 
 from fastapi import Body, Query
 
-from foldin.api.bodies import After, PredictionRequest
-from foldin.api.call import Call, UserCall
-from foldin.api.route import new_router
-from foldin.engine import predictions
-from foldin.engine.answers import Prediction, Predictions
-from foldin.engine.list_options import CF_STRATEGIES, PredictionOptions
-from foldin.fields import PathId
+from foldin.api.http.call import Call, UserCall
+from foldin.api.http.route import new_router
+from foldin.recommend import predictions
+from foldin.schemas.answers import Prediction, Predictions
+from foldin.schemas.bodies import After, PredictionRequest
+from foldin.schemas.fields import PathId
+from foldin.schemas.list_options import CF_STRATEGIES, PredictionOptions
 
 router = new_router("Predictions")
 

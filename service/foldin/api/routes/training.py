@@ -8,13 +8,13 @@ from pydantic import Field
 from starlette.responses import JSONResponse
 from typing_extensions import TypedDict
 
-from foldin.api.call import AdminCall
-from foldin.api.route import new_router
-from foldin.engine.descriptions import Job, ModelVersion, describe_job, describe_version
-from foldin.engine.list_options import Options
-from foldin.engine.training_jobs import request_training
-from foldin.engine.training_options import TrainingOptions
+from foldin.api.http.call import AdminCall
+from foldin.api.http.route import new_router
+from foldin.schemas.descriptions import Job, ModelVersion, describe_job, describe_version
+from foldin.schemas.list_options import Options
+from foldin.schemas.training_options import TrainingOptions
 from foldin.store import jobs, models
+from foldin.training.jobs import request_training
 
 router = new_router("Training")
 

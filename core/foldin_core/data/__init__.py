@@ -1,0 +1,1 @@
+"""Feedback as arrays, and how work on it is shared out."""

@@ -1,0 +1,83 @@
+"""A value for each pair, by user or by item."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from foldin_core.arrays import Doubles, Floats, Offsets, Rows
+from foldin_core.data.blocks import Own
+from foldin_core.data.interactions import Interactions
+from foldin_core.data.threads import Block, run_tasks
+from foldin_core.kernels.sparse import sum_columns, transpose
+
+_Result = TypeVar("_Result")
+
+
+def spans(starts: Offsets | Rows, lengths: Offsets | Rows) -> Offsets:
+    """``range(start, start + length)`` for each pair, end to end."""
+    return np.asarray(np.arange(lengths.sum()) + np.repeat(starts - np.cumsum(lengths) + lengths, lengths))
+
+
+class SparseRows(NamedTuple):
+    """Row ``r`` holds ``columns[offsets[r]:offsets[r + 1]]``, ascending, and their values."""
+
+    offsets: Offsets
+    columns: Rows
+    values: Floats
+
+    @classmethod
+    def of_ratings(cls, interactions: Interactions) -> "SparseRows":
+        """Each user's rated items."""
+        unrated = np.isnan(interactions.ratings)
+        rated = interactions.select(~unrated) if unrated.any() else interactions
+        return cls(rated.offsets, rated.items, rated.ratings)
+
+    def counts(self) -> Floats:
+        return np.diff(self.offsets).astype(np.float32)
+
+    def totals(self) -> Doubles:
+        """The sum of each row's values."""
+        filled = np.diff(self.offsets) > 0
+        totals = np.zeros(len(filled))
+        totals[filled] = np.add.reduceat(self.values, self.offsets[:-1][filled], dtype=np.float64)
+        return totals
+
+    def part(self, first: int, last: int) -> "SparseRows":
+        """A view of a range of rows."""
+        span = slice(self.offsets[first], self.offsets[last])
+        return SparseRows(self.offsets[first : last + 1] - span.start, self.columns[span], self.values[span])
+
+    def take(self, rows: Rows | Offsets, most: int = 2**31) -> "SparseRows":
+        """The given rows, each cut to its first ``most`` entries."""
+        counts = (self.offsets[rows + 1] - self.offsets[rows]).clip(max=most)
+        places = spans(self.offsets[rows], counts)
+        return SparseRows(np.concatenate(([0], np.cumsum(counts))), self.columns[places], self.values[places])
+
+    def sums_of(self, amounts: Floats) -> Floats:
+        """For each row, the sum of ``amounts`` over its columns."""
+        sums = np.empty(len(self.offsets) - 1, np.float32)
+        sum_columns(self.offsets, self.columns, amounts, sums)
+        return sums
+
+    def transposed(self, n_columns: int) -> "SparseRows":
+        offsets = np.concatenate(([0], np.cumsum(np.bincount(self.columns, minlength=n_columns))))
+        result = SparseRows(offsets, np.empty_like(self.columns), np.empty_like(self.values))
+        transpose(*self, offsets.copy(), result.columns, result.values)
+        return result
+
+    def slabs(self, _transpose: "SparseRows") -> Iterator["SparseRows"]:
+        """`Matrix.slabs`. Threads share their memory, so one will do."""
+        yield self
+
+    def map(
+        self, pool: Executor, blocks: Sequence[Block], task: Callable[..., _Result], *arguments: Any
+    ) -> list[_Result]:
+        """`Matrix.map`, on threads and in place."""
+
+        def run(block: Block) -> _Result:
+            parts = (argument.part(*block) if isinstance(argument, Own) else argument for argument in arguments)
+            return task(self.part(*block), *parts)
+
+        return run_tasks(pool, run, blocks)

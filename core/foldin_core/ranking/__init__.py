@@ -1,0 +1,1 @@
+"""From what the signals say of a user to an ordered list."""

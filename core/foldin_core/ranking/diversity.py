@@ -1,0 +1,35 @@
+"""Trading score for variety, by maximal marginal relevance."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldin_core.arrays import Floats
+from foldin_core.ranking.top_n import row_norms
+
+_WINDOW = 100
+
+
+def pool_size(n: int) -> int:
+    """How many of the best items `diversify` needs for a list of ``n``."""
+    return -(-n // _WINDOW) * _WINDOW
+
+
+def diversify(vectors: Floats, scores: Floats, n: int, diversity: float) -> NDArray[np.intp]:
+    """Positions of ``n`` items, given best first, reordered within each hundred so that lists extend each other.
+
+    Each pick has the highest ``(1 - diversity)·score - diversity·cosine with the nearest earlier pick``, with the
+    scores of its hundred stretched to run from 0 to 1. So the best item always stays first.
+    """
+    picks: list[int] = []
+    for start in range(0, min(n, len(scores)), _WINDOW):
+        window = vectors[start : start + _WINDOW]
+        directions = window / np.maximum(row_norms(window), 1e-12)[:, None]
+        merit = scores[start : start + _WINDOW].astype(np.float64)
+        merit = (1 - diversity) * (merit - merit[-1]) / max(merit[0] - merit[-1], 1e-30)
+        nearest = np.zeros(len(window))
+        for _ in range(min(len(window), n - start)):
+            pick = int((merit - diversity * nearest).argmax())
+            picks.append(start + pick)
+            merit[pick] = -np.inf
+            np.maximum(nearest, directions @ directions[pick], out=nearest)
+    return np.array(picks, np.intp)

@@ -1,0 +1,70 @@
+"""The items of a model, with a shelf for each kind of list."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from foldin_core.arrays import Floats
+from foldin_core.ranking.top_n import Lengths, Section, Shelf, Vectors, row_norms
+from foldin_core.ratings.model import FIRST_FACTOR
+from foldin_core.signals.trend import Trend
+from foldin_core.tuning import Tuning
+
+KINDS = ("best", "rating", "trending", "popular", "similar")
+SHORTEST_VECTOR = 1e-12
+"""An item whose vector is shorter has no direction, and so nothing is similar to it."""
+_USERS_FOR_HALF_TRUST = 7
+_USERS_FOR_HALF_LINKS = 20
+_FAME_POWER = -0.25
+
+
+@dataclass(frozen=True, eq=False)
+class ItemSet:
+    """Consecutive rows: either all the trained items, or all the new ones."""
+
+    first_row: int
+    vectors: Vectors
+    rating_vectors: Floats
+    """No columns without a rating model."""
+    counts: Floats
+    """Each item's distinct users."""
+    recent: Floats
+    """That count, decayed."""
+    trend: Trend
+    tuning: Tuning
+    lengths: Lengths | None = None
+    """For the ``best`` shelf, if there are any that bound more tightly than the vectors' own."""
+    shelves: dict[str, Shelf] = field(default_factory=dict)
+    """Those of `KINDS` that have been asked for or loaded."""
+
+    @cached_property
+    def typical_rating_square(self) -> float:
+        """The squared length of an item's rating factors, averaged over feedback."""
+        return float(np.average(row_norms(self.rating_vectors[:, FIRST_FACTOR:]) ** 2, weights=self.counts))
+
+    def section(self, kind: str) -> Section:
+        if kind not in self.shelves:
+            self.shelves[kind] = self._arrange(kind)
+        vectors = Vectors.plain(self.rating_vectors) if kind == "rating" else self.vectors
+        return Section(self.first_row, self.shelves[kind], vectors, self.rating_vectors)
+
+    def _arrange(self, kind: str) -> Shelf:
+        norms = self.vectors.norms
+        plain = Lengths(norms, np.ones(self.vectors.exact.shape[1], np.float32))
+        if kind == "best":
+            scales = self.trend.rise(self.counts, self.recent) ** np.float32(self.tuning.trend_power)
+            if self.first_row:  # a new item's factors stand in for links too, which few users would not earn it
+                scales *= (self.counts + _USERS_FOR_HALF_LINKS / 4) / (self.counts + _USERS_FOR_HALF_LINKS)
+            return Shelf.scaled(self.lengths or plain, scales, self.trend.demand(self.counts, self.recent))
+        if kind == "similar":
+            # The vector of an item with few users points almost anywhere, so its cosines count for less.
+            trust = self.counts / (self.counts + _USERS_FOR_HALF_TRUST)
+            # The best-known items share an audience with everything, so theirs do too.
+            typical = np.square(self.counts).sum(dtype=np.float64) / max(self.counts.sum(dtype=np.float64), 1)
+            trust *= (1 + self.counts * np.float32(4 / max(typical, 1))) ** np.float32(_FAME_POWER)
+            scales = np.divide(trust, norms, out=np.zeros_like(trust), where=norms >= SHORTEST_VECTOR)
+            return Shelf.scaled(plain, scales, np.zeros_like(scales))
+        if kind == "rating":
+            return Shelf.by_dot(self.rating_vectors)
+        return Shelf.by_prior(self.recent if kind == "trending" else self.counts)

@@ -1,0 +1,39 @@
+"""What makes two items similar: the same audience, a learned link between them, and raters who agree on them."""
+
+import numpy as np
+
+from foldin_core.data.sparse_rows import SparseRows
+from foldin_core.ranking.item_set import ItemSet
+from foldin_core.ranking.top_n import Query
+from foldin_core.ratings.model import FIRST_FACTOR
+
+_PLAIN_SHARE = 0.5
+_HALF_LINK = 0.04
+_AGREEMENT_SLOPE, _AGREEMENT_PIVOT = 2.5, 0.3
+_FIRST, _ONE = np.zeros(1, np.int32), np.ones(1, np.float32)
+
+
+def similarity_query(row: int, part: ItemSet, trained: ItemSet, links: SparseRows) -> tuple[Query, SparseRows]:
+    """The query and links that score the ``similar`` shelf, from -1 to 1, for a row of ``part``.
+
+    The cosine of the factors finds items with the same audience. A link, which can double it, is what remains once
+    other items have explained what they can, so it singles out the sequel from all else that this audience has seen.
+    The more the rating factors agree, the more the people who like one item like the other, and the higher the score.
+    """
+    own = row - part.first_row
+    direction = part.vectors.exact[own] / part.vectors.norms[own]
+    query = Query(direction * np.float32(_PLAIN_SHARE))
+    if part.rating_vectors.shape[1]:
+        rater = part.rating_vectors[own].copy()
+        rater[:FIRST_FACTOR] = 0
+        rater /= rater @ rater + trained.typical_rating_square + 1e-12
+        query = query._replace(rater=rater, like_slope=_AGREEMENT_SLOPE, like_pivot=_AGREEMENT_PIVOT)
+    if part is not trained:
+        return query, links
+    offsets, targets, weights = links.take(np.array([row], np.int32))
+    # Links lead to popular items more than they come from them.
+    weights = weights * ((trained.counts[row] + 10) / (trained.counts[targets] + 10)) ** np.float32(0.25)
+    raised = (
+        (1 - _PLAIN_SHARE) * weights / (weights + _HALF_LINK) * (trained.vectors.exact[targets] @ direction).clip(0)
+    )
+    return query._replace(sources=_FIRST, signals=_ONE), SparseRows(offsets, targets, raised)

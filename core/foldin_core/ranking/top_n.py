@@ -1,0 +1,170 @@
+"""Items arranged so that the best few for a query are found without scoring them all.
+
+Every kind of list has a score of one form::
+
+    scale_j · (query·vector_j + Σ_sources signal·link_j) + prior_weight · prior_j
+
+times, if it is positive and there is a rater, the chance that they like the item.
+"""
+
+import threading
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from foldin_core.arrays import NO_FLOATS, NO_ROWS, Codes, Floats, Mask, Rows
+from foldin_core.data.sparse_rows import SparseRows
+from foldin_core.kernels.codes import CODE_WIDTH
+from foldin_core.kernels.heap import sort_best_first
+from foldin_core.kernels.scan import scan
+from foldin_core.kernels.simd import new_table, width_for
+
+_EVERYTHING = np.empty(0, np.bool_)
+_NO_LIMITS = np.empty((0, 2), np.float32)
+_SAFETY = np.float32(1.0001)
+_LARGE = 20_000
+_BLOCK = 2048
+_STRETCH_STARTS = 2 ** np.arange(13, 31)
+_this_thread = threading.local()
+
+
+class Query(NamedTuple):
+    vector: Floats = NO_FLOATS
+    """Empty for no factor term."""
+    prior_weight: float = 0.0
+    sources: Rows = NO_ROWS
+    signals: Floats = NO_FLOATS
+    rater: Floats = NO_FLOATS
+    rated: bool = False
+    """Whether the rater rests on any rating."""
+    like_slope: float = 0.0
+    """The chance of a like is the logistic function of this times the predicted rating less the pivot. 0 is none."""
+    like_pivot: float = 0.0
+    unlinked_gain: float = 1.0
+    """What the vector is multiplied by for items that no link can lead to."""
+
+
+class Lengths(NamedTuple):
+    """The norms of vectors whose columns are divided by ``spread``."""
+
+    norms: Floats
+    spread: Floats
+
+    @classmethod
+    def against(cls, vectors: Floats, own_squares: Floats, query_squares: Floats) -> "Lengths":
+        """The spread that bounds best, given how the vectors' and the queries' squares are shared among the columns."""
+        own, asked = (each / (each.mean() + 1e-30) + 1e-3 for each in (own_squares, query_squares))
+        spread = ((own / asked) ** 0.25).astype(np.float32)
+        return cls(np.sqrt(np.einsum("ij,ij,j->i", vectors, vectors, spread**-2)), spread)
+
+
+class Shelf(NamedTuple):
+    """The bounds for one kind of list: ``query·vector ≤ query·centre + ‖query∘spread‖ ‖(vector - centre)/spread‖``."""
+
+    table: Floats
+    """For each item: its scale, that norm times the scale, and its prior."""
+    frame: Floats
+    """The centre and the spread."""
+    order: Rows
+    """The items, most promising first; far down, only roughly so."""
+    limits: Floats
+    """For each place in that order, the highest scaled norm and the highest prior from there on."""
+
+    @classmethod
+    def of(cls, norms: Floats, scales: Floats, priors: Floats, frame: Floats) -> "Shelf":
+        table = np.column_stack((scales, _SAFETY * norms * scales, priors))
+        bounds = table[:, 1:]
+        order = np.argsort(-(bounds / bounds.max(axis=0, initial=1e-30)).max(axis=1)).astype(np.int32)
+        # A scan that gets far is bound by memory, which is read several times faster in its own order.
+        for stretch in np.split(order, _STRETCH_STARTS[len(order) > _STRETCH_STARTS])[1:]:
+            stretch.sort()
+        return cls(table, frame, order, np.maximum.accumulate(bounds[order[::-1]])[::-1].copy())
+
+    @classmethod
+    def scaled(cls, lengths: Lengths, scales: Floats, priors: Floats) -> "Shelf":
+        """For vectors around the origin."""
+        return cls.of(lengths.norms, scales, priors, np.stack((np.zeros_like(lengths.spread), lengths.spread)))
+
+    @classmethod
+    def by_prior(cls, priors: Floats) -> "Shelf":
+        return cls.scaled(Lengths(np.zeros_like(priors), NO_FLOATS), np.zeros_like(priors), priors)
+
+    @classmethod
+    def by_dot(cls, vectors: Floats) -> "Shelf":
+        """For the plain dot product with vectors that share a large common part."""
+        centre = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+        offsets = vectors - centre
+        spread = np.maximum(np.abs(offsets).max(axis=0), np.float32(1e-12))
+        # The floor covers the rounding of the common part, which the bound adds up in another order.
+        norms = np.maximum(row_norms(offsets / spread), np.float32(0.01))
+        return cls.of(norms, np.ones_like(norms), np.zeros_like(norms), np.stack((centre, spread)))
+
+
+class Vectors(NamedTuple):
+    """Vectors with a copy a quarter the size, ``exact ≈ steps·codes``, that rules most items out."""
+
+    exact: Floats
+    norms: Floats
+    codes: Codes
+    """No rows if there is no such copy."""
+    steps: Floats
+
+    @classmethod
+    def coded(cls, exact: Floats) -> "Vectors":
+        codes = new_table(len(exact), width_for(CODE_WIDTH // 4)).view(np.int8)  # a row fills two cache lines
+        steps = np.empty(len(exact), np.float32)
+        for start in range(0, len(exact), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            steps[block] = np.maximum(np.abs(exact[block]).max(axis=1) / 127, 1e-30)
+            codes[block, : exact.shape[1]] = np.rint(exact[block] / steps[block, None])
+        return cls(exact, row_norms(exact), codes, steps)
+
+    @classmethod
+    def plain(cls, exact: Floats) -> "Vectors":
+        return cls(exact, NO_FLOATS, np.empty((0, 0), np.int8), NO_FLOATS)
+
+
+class Section(NamedTuple):
+    """A shelf of consecutive rows, with the arrays that its scores read."""
+
+    first_row: int
+    shelf: Shelf
+    vectors: Vectors
+    rating_vectors: Floats
+
+
+def row_norms(vectors: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)))
+
+
+def best_rows(
+    sections: Sequence[Section], links: SparseRows, query: Query, n: int, allowed: Mask | None, exclude: Rows
+) -> tuple[Rows, Floats]:
+    """The top ``n`` rows and their scores, with ties by row. Links lead only to the section that starts at row 0."""
+    if n <= 0:
+        return NO_ROWS, NO_FLOATS
+    scores, rows = np.empty(n, np.float32), np.empty(n, np.int32)
+    scores.fill(-np.inf)
+    rows.fill(-1)
+    vector, prior_weight, sources, signals, rater, _, like_slope, like_pivot, unlinked_gain = query
+    for first_row, (table, frame, order, limits), (vectors, _, codes, steps), rating_vectors in sections:
+        if first_row:
+            vector, sources = query.vector * unlinked_gain, NO_ROWS
+        if allowed is not None and len(order) > _LARGE:
+            own = allowed[first_row : first_row + len(order)]
+            if np.count_nonzero(own) < len(order) // 32:
+                order, limits = own.nonzero()[0].astype(np.int32), _NO_LIMITS
+        items = first_row, vectors, codes, steps, rating_vectors, table, frame, order, limits
+        asked = vector, prior_weight, *links, sources, signals, rater, like_slope, like_pivot
+        scan(*(*items, *asked, _EVERYTHING if allowed is None else allowed, exclude, _zeros(len(table)), scores, rows))
+    count = sort_best_first(scores, rows)
+    return rows[:count], scores[:count]
+
+
+def _zeros(size: int) -> Floats:
+    """At least this many, for a scan to borrow. Making them anew would cost more than most scans do."""
+    zeros: Floats = getattr(_this_thread, "zeros", NO_FLOATS)
+    if len(zeros) < size:
+        zeros = _this_thread.zeros = np.zeros(size, np.float32)
+    return zeros

@@ -1,0 +1,1 @@
+"""Predicting ratings: the factor model with its four trainers, and UserCF and ItemCF."""

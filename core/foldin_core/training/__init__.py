@@ -1,0 +1,1 @@
+"""From feedback to a model: fitting, the holdout, the tuner and evaluation."""

@@ -1,1 +1,0 @@
-"""The live state, the writer, training and access: everything between HTTP and SQL."""

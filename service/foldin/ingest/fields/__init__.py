@@ -1,0 +1,1 @@
+"""From columns of cells to ids, numbers, times and item records."""

@@ -1,0 +1,137 @@
+"""Ids and event types: each distinct spelling is checked once, however many rows hold it."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldin.ingest.cells import bare_text, folded, is_missing, looks_numeric
+from foldin.ingest.formats.table import NOT_AN_ID, Table
+from foldin.ingest.report import LISTED_LINES
+from foldin.ingest.scratch import Reading
+from foldin.rules import CONTROL_CHARACTERS, MAX_ID_LENGTH, RESERVED_IDS
+
+CONTROL = re.compile(f"[{CONTROL_CHARACTERS}]")
+ROUNDED = re.compile(r"\d[.,]\d+[eE]\+\d\d")
+NO_ID = ("NULL", "\\N", "#N/A")
+"""What databases and spreadsheets write for a missing value. ``NA`` or ``nan`` could be somebody's name."""
+
+
+class BadCell(ValueError):
+    """A cell that makes its row bad. The message is the cause."""
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The clean values of one column. The table ``{field}_codes`` gives each spelling its position among them."""
+
+    field: str
+    values: list[str]
+    row_counts: NDArray[np.int64]
+    causes: list[str]
+    """What is wrong with the spellings whose codes are -1, -2 and so on."""
+
+    @property
+    def join_sql(self) -> str:
+        return f"JOIN {self.field}_codes ON coalesce(cells.{self.field}, '') = {self.field}_codes.spelling"
+
+    @property
+    def code_sql(self) -> str:
+        return f"{self.field}_codes.code"
+
+    def skip_bad_rows(self, reading: Reading) -> None:
+        for code, count, lines, example in reading.db.execute(
+            f"""SELECT code, count(*), min(line, {LISTED_LINES}), arg_min(spelling, line)
+            FROM cells {self.join_sql} WHERE code < 0 GROUP BY code"""
+        ).fetchall():
+            reading.report.skip(self.causes[~code], lines, example, count)
+
+
+def read_ids(field: str, header: str, table: Table, reading: Reading) -> Vocabulary:
+    spellings, counts = _distinct(field, reading)
+    words = (text for text in spellings if not (text.isdecimal() or looks_numeric(text.strip())))
+    is_numbered = any(looks_numeric(text.strip()) for text in spellings[:20]) and all(
+        is_missing(word) or word == header for word in words
+    )
+
+    def clean(text: str) -> str:
+        if text.isdecimal() and len(text) <= MAX_ID_LENGTH:
+            return text
+        if not table.exact:
+            text = bare_text(text)
+            if text in NO_ID or (is_numbered and is_missing(text)):
+                text = ""
+            elif ROUNDED.fullmatch(text):
+                raise BadCell(f"{field} was rounded by a spreadsheet; export the column as text")
+            elif text == header and table.has_header:
+                raise BadCell("the header is repeated")
+        return _checked_id(field, text, exact=table.exact)
+
+    return _encode(field, spellings, counts, clean, reading)
+
+
+def read_types(reading: Reading) -> Vocabulary:
+    options = reading.options
+
+    def clean(text: str) -> str:
+        name = text.lower() if text.lower() in options.event_types else folded(text)
+        name = name or (options.event_type or "").lower()
+        if not name:
+            raise BadCell("type is missing")
+        if name not in options.event_types:
+            raise BadCell("type is unknown; FOLDIN_EVENT_WEIGHTS adds types")
+        return name
+
+    return _encode("type", *_distinct("type", reading), clean, reading)
+
+
+def without_float_suffix(field: str, ids: list[str], table: Table, reading: Reading) -> list[str]:
+    """A data frame with a gap in a column of whole numbers writes every one of them like ``17850.0``."""
+    match = re.fullmatch(r"-?\d+([.,]0+)", ids[0]) if ids and not table.exact else None
+    if not match or not all(map(re.compile(r"-?\d+" + re.escape(match[1])).fullmatch, ids)):
+        return ids
+    whole = [text.removesuffix(match[1]) for text in ids]
+    reading.report.notes.append(f"Every {field} is written like {ids[0]}, which was read as {whole[0]}.")
+    return whole
+
+
+def _checked_id(field: str, text: str, *, exact: bool) -> str:
+    if not text:
+        raise BadCell(f"{field} is missing")
+    if exact and text.startswith(NOT_AN_ID):
+        raise BadCell(f"{field} is neither text nor a whole number")
+    if len(text) > MAX_ID_LENGTH:
+        raise BadCell(f"{field} is longer than {MAX_ID_LENGTH} characters")
+    if text in RESERVED_IDS:
+        raise BadCell(f"{field} is '.' or '..'")
+    if CONTROL.search(text):
+        raise BadCell(f"{field} holds a control character")
+    return text
+
+
+def _distinct(field: str, reading: Reading) -> tuple[list[str], NDArray[np.int64]]:
+    query = f"SELECT coalesce({field}, '') AS spelling, count(*) AS n FROM cells GROUP BY ALL ORDER BY min(line)"
+    found = reading.db.execute(query).fetchnumpy()
+    return found["spelling"].tolist(), np.asarray(found["n"], dtype=np.int64)
+
+
+def _encode(
+    field: str, spellings: Sequence[str], counts: NDArray[np.int64], clean: Callable[[str], str], reading: Reading
+) -> Vocabulary:
+    values: dict[str, int] = {}
+    causes: dict[str, int] = {}
+
+    def code_of(spelling: str) -> int:
+        try:
+            return values.setdefault(clean(spelling), len(values))
+        except BadCell as bad:
+            return ~causes.setdefault(str(bad), len(causes))
+
+    codes = np.fromiter(map(code_of, spellings), np.int32, len(spellings))
+    reading.db.execute(f"CREATE TABLE {field}_codes (spelling VARCHAR, code INTEGER)")
+    reading.append(f"{field}_codes", [spellings, codes])
+    good = codes >= 0
+    row_counts = np.bincount(codes[good], counts[good], len(values)).astype(np.int64)
+    return Vocabulary(field, list(values), row_counts, list(causes))

@@ -1,0 +1,142 @@
+"""One row of a catalogue as the fields of an item."""
+
+import ast
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import orjson
+
+from foldin import rules
+from foldin.ingest.cells import bare_text
+from foldin.ingest.fields.ids import NO_ID, BadCell
+from foldin.ingest.formats.table import NOT_AN_ID, Selection, Table
+from foldin.ingest.names import names_a_user, plain
+
+FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero", "是"), True)
+FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso", "否"), False)
+
+
+class RecordReader:
+    """Turns a row's cells into the fields that it gives."""
+
+    def __init__(self, table: Table, selection: Selection, *, title_stands_in: bool) -> None:
+        self._exact = table.exact
+        self._columns = {field: at for field, (at,) in selection.items() if field != "item_id"}
+        self._stand_in = {"title": self._columns.pop("title")} if title_stands_in else {}
+        used = {at for (at,) in selection.values()} - set(self._stand_in.values())
+        self._extras: dict[str, int] = {}
+        for at, name in enumerate(table.names):
+            if at not in used and not names_a_user(name):
+                self._extras[f"{name} ({at + 1})" if name in self._extras else name] = at
+        separator = _separator(table, self._columns["categories"]) if "categories" in self._columns else ""
+        # A catalogue has far fewer combinations of categories than items.
+        self._split_categories = lru_cache(maxsize=2**10)(lambda cell: _categories(_split(cell, separator)))
+
+    def fields(self, cells: Sequence[Any]) -> dict[str, Any]:
+        given = self._given(self._columns, cells)
+        if "title" in given:
+            given["title"] = _text("title", given["title"], rules.MAX_TITLE_LENGTH)
+        for cell in self._given(self._stand_in, cells).values():
+            with suppress(BadCell):  # it is kept as metadata all the same
+                given["stand_in_title"] = _text("title", cell, rules.MAX_TITLE_LENGTH)
+        if "categories" in given:
+            cell = given["categories"]
+            given["categories"] = self._split_categories(cell) if isinstance(cell, str) else _categories(cell)
+        if "hidden" in given:
+            flag = FLAGS.get(str(given["hidden"]).lower())
+            if flag is None:
+                raise BadCell("hidden is neither true nor false")
+            given["hidden"] = flag
+        extras = self._given(self._extras, cells)
+        if extras or "metadata" in given:
+            given["metadata"] = _metadata(given.get("metadata", {}), extras)
+        return given
+
+    def _given(self, columns: dict[str, int], cells: Sequence[Any]) -> dict[str, Any]:
+        if self._exact:
+            return {name: cells[at] for name, at in columns.items() if not _is_null(cells[at])}
+        return {name: text for name, at in columns.items() if (text := bare_text(cells[at])) and text not in NO_ID}
+
+
+def _split(cell: str, separator: str) -> Any:
+    """The list that a text stands for."""
+    value = _literal(cell) if cell.startswith("[") else cell
+    if not isinstance(value, str):
+        return value
+    return [name for part in value.split("|" if "|" in value else separator) if (name := part.strip())]
+
+
+def _categories(cell: Any) -> list[str]:
+    entries = cell if isinstance(cell, list) else [cell]
+    names = (entry.get("name") if isinstance(entry, dict) else entry for entry in entries)
+    categories = list(
+        dict.fromkeys(_text("a category", name, rules.MAX_CATEGORY_LENGTH) for name in names if name != "")
+    )
+    if len(categories) > rules.MAX_CATEGORIES:
+        raise BadCell(f"more than {rules.MAX_CATEGORIES} categories")
+    return categories
+
+
+def _separator(table: Table, column: int) -> str:
+    """A comma in a column called ``category`` is part of a name; in ``genres`` it separates names."""
+    cells = "".join(row[column] for row in table.sample)
+    name = plain(table.names[column])
+    marks = "|;," if name.endswith("s") or "genre" in name or not table.has_header else "|;"
+    return next((mark for mark in marks if mark in cells), "|")
+
+
+def _is_null(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def id_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if type(value) is int or (isinstance(value, float) and value.is_integer() and abs(value) < 2**53):
+        return str(int(value))
+    return "" if _is_null(value) else NOT_AN_ID + repr(value)
+
+
+def _text(what: str, value: Any, max_length: int) -> str:
+    if type(value) not in (str, int, float):
+        raise BadCell(f"{what} is not text")
+    text = str(value)
+    if len(text) > max_length:
+        raise BadCell(f"{what} is longer than {max_length:,} characters")
+    if "\0" in text:
+        raise BadCell(f"{what} holds a NUL character")
+    return text
+
+
+def _literal(text: str) -> Any:
+    """A list or object written as JSON, or as Python prints it; otherwise the text itself."""
+    with suppress(orjson.JSONDecodeError):
+        return orjson.loads(text)
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        if "\\" not in text.replace("\\'", "") and len(text) <= rules.MAX_METADATA_BYTES:
+            return ast.literal_eval(text)
+    return text
+
+
+def _metadata(cell: Any, extras: dict[str, Any]) -> dict[str, Any]:
+    own = _literal(cell) if isinstance(cell, str) else cell
+    if not isinstance(own, dict):
+        raise BadCell("metadata is not a JSON object")
+    metadata = extras | own
+    if _is_deeper(metadata, rules.MAX_METADATA_DEPTH):
+        raise BadCell(f"metadata is nested more than {rules.MAX_METADATA_DEPTH} deep")
+    try:
+        encoded = orjson.dumps(metadata)
+    except orjson.JSONEncodeError as error:
+        raise BadCell("metadata holds a value that JSON cannot, such as an integer over 64 bits") from error
+    if len(encoded) > rules.MAX_METADATA_BYTES:
+        raise BadCell(f"metadata is larger than {rules.MAX_METADATA_BYTES:,} bytes")
+    return metadata
+
+
+def _is_deeper(value: dict[str, Any] | list[Any], depth: int) -> bool:
+    inner = value.values() if isinstance(value, dict) else value
+    return depth < 1 or any(_is_deeper(part, depth - 1) for part in inner if isinstance(part, (dict, list)))

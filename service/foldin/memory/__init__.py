@@ -1,0 +1,1 @@
+"""The database's contents in memory, and what is derived from them."""

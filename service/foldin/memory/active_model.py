@@ -1,0 +1,85 @@
+"""A model version in memory, with the way between item keys and its rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from foldin.errors import FoldinError
+from foldin.memory.pairs import Pairs, to_history
+from foldin.runtime.cache import FolderCache
+from foldin.runtime.logs import log
+from foldin.settings import Settings
+from foldin.store import models
+from foldin.store.connection.database import Database
+from foldin_core.arrays import Rows
+from foldin_core.errors import ModelFormatError
+from foldin_core.model import Model, NewItem
+from foldin_core.model_format import load_model
+from foldin_core.ranking.profile import Profile
+from foldin_core.ratings.model import RatingProfile
+
+ITEM_KEYS_FILE = "item_keys.npy"
+
+
+@dataclass(frozen=True)
+class Served:
+    version: models.Version
+    model: Model
+    key_of_row: Rows
+    row_of_key: Rows
+    """-1 for an item without a row. It ends in one, so clipping a later key to its length gives -1 too."""
+
+    def rows(self, keys: Rows) -> Rows:
+        return self.row_of_key.take(keys, mode="clip")
+
+    def profile(self, pairs: Pairs) -> Profile:
+        return self.model.fold_in(to_history(pairs, self.row_of_key))
+
+    def rater(self, pairs: Pairs) -> RatingProfile | None:
+        """The rating side of `profile` alone, if the model has one."""
+        return self.model.rating.fold_in(to_history(pairs, self.row_of_key)) if self.model.rating else None
+
+    def with_new_items(self, items: Mapping[int, NewItem]) -> "Served":
+        keys = np.concatenate([self.key_of_row[: self.model.n_items], np.array(list(items), np.int32)])
+        model = self.model.with_new_items(list(items.values()))
+        return replace(self, model=model, key_of_row=keys, row_of_key=_invert(keys))
+
+
+def _invert(keys: Rows) -> Rows:
+    rows = np.full(keys.max(initial=0) + 2, -1, np.int32)
+    rows[keys] = np.arange(len(keys))
+    return rows
+
+
+def load_active(database: Database, settings: Settings) -> Served | None:
+    """From the local cache, which is filled from the database if it is missing or damaged."""
+    cache = FolderCache(settings.cache_dir / "model")
+    with cache.locked():
+        with database.read() as tx:
+            version = models.active_version(tx)
+        if version is None:
+            return None
+        if folder := cache.find(version.name):
+            return _load(version, folder)
+        try:
+            with cache.replace(version.name) as folder:
+                models.download(database, version, folder)
+            return _load(version, folder)
+        except OSError as error:
+            log.warning("cannot cache the model; keeping it in this process", cause=str(error))
+    with TemporaryDirectory() as spare:  # mapped files outlive their folder
+        models.download(database, version, Path(spare))
+        return _load(version, Path(spare))
+
+
+def _load(version: models.Version, folder: Path) -> Served:
+    try:
+        model = load_model(folder)
+    except ModelFormatError as error:
+        detail = f"Model version {version.version} cannot be loaded: {error}. Upgrade foldin, or run `foldin train`."
+        raise FoldinError("newer_database", detail) from None
+    keys = np.load(folder / ITEM_KEYS_FILE)
+    return Served(version, model, keys, _invert(keys))

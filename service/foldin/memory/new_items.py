@@ -1,0 +1,105 @@
+"""Vectors for items that got their first feedback after the model was trained."""
+
+import time
+from collections import defaultdict
+from itertools import chain
+
+import numpy as np
+
+from foldin.memory.active_model import Served
+from foldin.memory.catalogue import Catalogue
+from foldin.memory.feedback import Feedback
+from foldin.memory.pairs import PAIR, USERS, is_evidence, latest_times, to_history
+from foldin_core.arrays import Mask
+from foldin_core.model import NewItem
+from foldin_core.ranking.profile import Profile
+
+_USERS_PER_ITEM = 200
+_TURN_SECONDS = 1.0
+
+
+class NewItems:
+    """Keeps those vectors equal to a function of one model and the feedback, redoing only what a change touches."""
+
+    def __init__(self, served: Served, feedback: Feedback, catalogue: Catalogue, earlier: "NewItems | None") -> None:
+        self._served, self._feedback, self._catalogue = served, feedback, catalogue
+        same_model = earlier and earlier._served.version is served.version
+        self._folded: dict[int, NewItem] = earlier._folded if earlier and same_model else {}
+        self._stale = dict.fromkeys(self._folded)
+        """Items whose vectors are used until they are redone, in the order of their turn."""
+        self._items_of_user: defaultdict[int, set[int]] = defaultdict(set)
+        self._snapshot_users: dict[int, list[int]] | None = None
+        self.lacks_vectors = True
+
+    @property
+    def is_behind(self) -> bool:
+        return self.lacks_vectors or bool(self._stale)
+
+    def refresh(self, changed_users: set[int], changed_items: set[int]) -> Served | None:
+        """Work for about a second, and return the model with its new items, or None if they are as before.
+
+        Items without a vector go first, and of those the latest, so that no backlog holds up a launch.
+        """
+        is_first, wanted = self._snapshot_users is None, self._wanted()
+        if is_first:
+            self._snapshot_users = self._scan_snapshot()
+        folded = {key: self._folded[key] for key in wanted if key in self._folded}
+        touched = (key for user in changed_users for key in self._items_of_user.pop(user, ()))
+        self._stale = {key: None for key in chain(changed_items, self._stale, touched) if key in folded}
+        missing = sorted((key for key in wanted if key not in folded), key=lambda key: (key in changed_items, key))
+        if not (is_first or missing or self._stale) and len(folded) == len(self._folded):
+            return None
+        solved: dict[int, Profile] = {}
+        turn, deadline = [*reversed(self._stale), *missing], time.monotonic() + _TURN_SECONDS
+        while turn and time.monotonic() < deadline:
+            self._stale.pop(key := turn.pop(), None)
+            folded.pop(key, None)
+            if item := self._fold(key, solved):
+                folded[key] = item
+        self.lacks_vectors = len(turn) > len(self._stale)
+        self._folded = {key: folded[key] for key in wanted if key in folded}
+        return self._served.with_new_items(self._folded)
+
+    def _untrained(self, size: int) -> Mask:
+        rows = self._served.rows(np.arange(size, dtype=np.int32))
+        return (rows < 0) | (rows >= self._served.model.n_items)
+
+    def _wanted(self) -> list[int]:
+        """In the order of their ids, as the trained rows are."""
+        ids = self._catalogue.ids
+        users = self._feedback.tallies[: len(ids), USERS]
+        keys = np.flatnonzero(self._untrained(len(users)) & (users > 0))
+        return sorted(keys.tolist(), key=ids.__getitem__)
+
+    def _scan_snapshot(self) -> dict[int, list[int]]:
+        snapshot = self._feedback.snapshot
+        untrained = self._untrained(len(snapshot.tallies)) & (snapshot.tallies[:, USERS] > 0)
+        if not untrained.any():
+            return {}
+        places = np.flatnonzero(untrained[snapshot.pairs["item"]])
+        pairs = snapshot.pairs.take(places)
+        order = np.lexsort((latest_times(pairs), pairs["item"]))
+        users = np.searchsorted(snapshot.offsets, places[order], side="right") - 1
+        keys, starts, counts = np.unique(pairs["item"][order], return_index=True, return_counts=True)
+        return {
+            int(key): users[start + max(0, count - 2 * _USERS_PER_ITEM) : start + count].tolist()
+            for key, start, count in zip(keys, starts, counts, strict=True)
+        }
+
+    def _fold(self, key: int, solved: dict[int, Profile]) -> NewItem | None:
+        model, feedback = self._served.model, self._feedback
+        users = feedback.recent_users_of_item.get(key, set()).union((self._snapshot_users or {}).get(key, ()))
+        found = [(user, feedback.pair(user, key)) for user in sorted(users)]
+        pairs = np.array([pair for _, pair in found], PAIR)
+        usable = np.flatnonzero(is_evidence(pairs))
+        chosen = usable[np.argsort(latest_times(pairs)[usable], kind="stable")][-_USERS_PER_ITEM:]
+        if not len(chosen):
+            return None
+        profiles = []
+        for user, _ in (found[index] for index in chosen):
+            if user not in solved:
+                solved[user] = self._served.profile(feedback.pairs(user))
+            profiles.append(solved[user])
+            self._items_of_user[user].add(key)
+        _, ratings, strengths, times = to_history(pairs[chosen])
+        return model.fold_in_item(profiles, ratings, strengths, times, int(feedback.tallies[key, USERS]))

@@ -1,0 +1,1 @@
+"""Answers from memory: lists, similar items and users, predictions and item search."""

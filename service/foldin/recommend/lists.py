@@ -1,0 +1,185 @@
+"""Top-N lists, by every strategy."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from foldin.memory.catalogue import EVERYTHING, View
+from foldin.memory.memory import Live
+from foldin.memory.pairs import RATINGS, to_history
+from foldin.memory.user_cache import Person
+from foldin.recommend.predictions import has_ratings, neighbour_settings, predict_items, require_ratings
+from foldin.recommend.selection import Selection, finish_items, seen_keys
+from foldin.schemas.answers import Reason, Recommendation, Recommendations
+from foldin.schemas.list_options import CF_STRATEGIES, CategoryFilter, ListOptions
+from foldin_core.arrays import Floats, Mask, Rows
+from foldin_core.model import Strategy as ModelStrategy
+from foldin_core.ranking.reasons import strongest_reasons
+from foldin_core.ratings.cf import RatingMatrix
+
+Reasons = list[tuple[Rows, Floats]]
+
+_DIVERSITY_POOL = 200
+_REASONS = 3
+
+
+class Picks(NamedTuple):
+    keys: Rows
+    scores: Floats
+    ratings: Floats
+    personal: int
+    """How many, from the first on, the user's own feedback led to."""
+
+    def then(self, rest: "Picks") -> "Picks":
+        return Picks._make([*map(np.concatenate, zip(self[:3], rest[:3], strict=True)), self.personal])
+
+    def skip(self, count: int) -> "Picks":
+        return Picks(self.keys[count:], self.scores[count:], self.ratings[count:], max(self.personal - count, 0))
+
+
+class _Request:
+    """One list in the making."""
+
+    def __init__(
+        self,
+        live: Live,
+        person: Person,
+        options: ListOptions,
+        candidates: Sequence[str] | None,
+        matrix: RatingMatrix | None,
+    ) -> None:
+        self.live, self.person, self.options = live, person, options
+        self.selection = Selection(live, options, seen_keys(live, person, options.include_seen), candidates)
+        self.selection.is_heavy |= matrix is not None
+        self.served, self.matrix = live.served, matrix
+        self.visible = live.eligible_keys(CategoryFilter()) if options.explain else None
+        strategy, model = options.strategy, self.served and self.served.model
+        uses_model = model and (strategy in ("best", "trending") or (strategy == "rating" and model.rating))
+        self.model_strategy = cast(ModelStrategy, strategy) if uses_model else None
+
+    def compute(self) -> tuple[Picks, Reasons | None]:
+        depth = self.selection.depth
+        picks = self._by_model() or self._by_neighbours() or self._diversified(self._popular(self._pool))
+        if len(picks.keys) < depth:
+            rest = self._popular(depth - len(picks.keys), picks.keys)
+            floor = min(0.0, float(picks.scores.min(initial=0)))  # they rank below whatever was scored
+            picks = picks.then(rest._replace(scores=np.full_like(rest.scores, floor)))
+        if self.options.offset:
+            picks = picks.skip(self.options.offset)
+        return picks, None if self.visible is None else self._reasons(picks, self.visible)
+
+    @property
+    def _pool(self) -> int:
+        return max(self.selection.depth, _DIVERSITY_POOL) if self.options.diversity else self.selection.depth
+
+    def _by_model(self) -> Picks | None:
+        served, selection, query = self.served, self.selection, self.person.query
+        if not (served and query and self.model_strategy):
+            return None
+        rows, scores, ratings, personal = served.model.recommend(
+            query,
+            selection.depth,
+            strategy=self.model_strategy,
+            allowed=selection.rows,
+            exclude=served.rows(selection.left_out),
+            diversity=self.options.diversity,
+        )
+        keys = served.key_of_row.take(rows)
+        return Picks(keys, scores, ratings if served.model.rating else self._ratings(keys), personal * len(keys))
+
+    def _by_neighbours(self) -> Picks | None:
+        matrix = self.matrix
+        if matrix is None:
+            return None
+        history, settings = to_history(self.person.pairs), neighbour_settings(self.options)
+        order_by, ratings = matrix.score_all(history, settings, user=self.person.user)
+        allowed = self.selection.remaining()[: len(order_by)]
+        keys = self.live.catalogue.top(order_by, allowed & ~np.isnan(order_by[: len(allowed)]), self._pool)
+        clipped = ratings[keys].clip(matrix.low, matrix.high)
+        return self._diversified(Picks(keys, order_by[keys], clipped, len(keys)))
+
+    def _popular(self, n: int, *taken: Rows) -> Picks:
+        keys, users = self.selection.popular(n, *taken)
+        return Picks(keys, users, self._ratings(keys), 0)
+
+    def _ratings(self, keys: Rows) -> Floats:
+        if matrix := self.matrix:
+            history, settings = to_history(self.person.pairs), neighbour_settings(self.options)
+            return matrix.predict(history, keys, settings, user=self.person.user)[0].clip(matrix.low, matrix.high)
+        if has_ratings(self.live):
+            return predict_items(self.live, self.served, self.person.pairs, keys).rating
+        return np.full(len(keys), np.nan, np.float32)
+
+    def _diversified(self, picks: Picks) -> Picks:
+        """Re-rank a pool of fixed size, so that the pages of one list fit together."""
+        places = np.arange(len(picks.keys))
+        if self.served and self.options.diversity:
+            rows = self.served.rows(picks.keys[:_DIVERSITY_POOL])
+            pool = np.flatnonzero(rows >= 0)
+            places[pool] = pool[
+                self.served.model.diversify(rows[pool], picks.scores[pool], len(pool), self.options.diversity)
+            ]
+        places = places[: self.selection.depth]
+        return Picks(picks.keys[places], picks.scores[places], picks.ratings[places], min(picks.personal, len(places)))
+
+    def _reasons(self, picks: Picks, visible: Mask) -> Reasons:
+        served, pairs, keys = self.served, self.person.pairs, picks.keys[: picks.personal]
+        reasons: Reasons = []
+        if len(keys) and self.matrix:
+            history = to_history(pairs)
+            weights = self.matrix.explain(history, keys, neighbour_settings(self.options), user=self.person.user)
+            weights[:, history.ratings < (self.matrix.low + self.matrix.high) / 2] = 0  # a dislike is no reason
+            reasons = strongest_reasons(keys, history.items, weights, visible, _REASONS)
+        elif len(keys) and served and self.model_strategy:
+            profile = served.profile(pairs)
+            allowed = np.zeros(served.model.n_rows, np.bool_)  # only the history's rows are looked at
+            allowed[profile.history.items] = visible[served.key_of_row[profile.history.items]]
+            found = served.model.explain(
+                profile, served.rows(keys), strategy=self.model_strategy, allowed=allowed, count=_REASONS
+            )
+            reasons = [(served.key_of_row[rows], weights) for rows, weights in found]
+        return reasons + [(keys[:0], picks.scores[:0])] * (len(picks.keys) - len(keys))
+
+
+async def recommend(
+    live: Live,
+    person_of: Callable[[], Person],
+    options: ListOptions,
+    view: View,
+    candidates: Sequence[str] | None = None,
+) -> Recommendations:
+    """The answer of the recommendation routes. ``person_of`` is called late, so that it fits the model in use."""
+    matrix = None
+    if options.strategy == "rating" or options.strategy in CF_STRATEGIES:
+        require_ratings(live, f"strategy={options.strategy}")
+        if options.strategy != "rating" and live.feedback.totals[RATINGS]:
+            matrix = (await live.crowd.view(live.feedback, live.state)).ratings
+    elif live.folds_in_often:
+        await asyncio.sleep(0)  # lines up concurrent requests' fold-ins, as `Selection.run` does their scans
+    request = _Request(live, person_of(), options, candidates, matrix)
+    picks, reasons = await request.selection.run(request.compute)
+    ids = live.catalogue.ids
+    keys = picks.keys.tolist()
+    items: list[Recommendation] = [
+        {"item_id": ids[key], "score": score, "predicted_rating": rating, "source": "personal"}
+        for key, score, rating in zip(keys, picks.scores, picks.ratings, strict=False)  # an array is slow to end
+    ]
+    for item in items[picks.personal :]:
+        item["source"] = "popular"
+    for item, (because, weights) in zip(items, reasons or (), strict=False):
+        item["because"] = [_reason(live, *reason, options) for reason in zip(because.tolist(), weights, strict=True)]
+    version = request.served.version.version if request.served else None
+    return {
+        "items": finish_items(live, items, keys, options, view),
+        "strategy": options.strategy,
+        "model_version": version,
+    }
+
+
+def _reason(live: Live, key: int, weight: float, options: ListOptions) -> Reason:
+    reason: Reason = {"item_id": live.catalogue.ids[key], "weight": weight}
+    if options.details:
+        reason["title"] = live.catalogue.details(key, EVERYTHING)["title"]
+    return reason

@@ -1,0 +1,1 @@
+"""What any process needs: child processes, the disk cache, logs and metrics."""

@@ -1,0 +1,1 @@
+"""The shapes of requests, options and answers, for the routes and the commands alike."""

@@ -1,0 +1,148 @@
+"""What the service answers with. A float may be NumPy's 32-bit one, which is written with no spurious digits."""
+
+from typing import Any, Literal, NotRequired
+
+from pydantic import ConfigDict, with_config
+from typing_extensions import TypedDict
+
+from foldin.schemas.fields import Time
+from foldin.schemas.list_options import Strategy
+from foldin_core.ratings.model import Basis
+
+
+def shown_as(**values: Any) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": [values]}, use_attribute_docstrings=True)
+
+
+@with_config(shown_as(accepted=2, seq=17))
+class Accepted(TypedDict):
+    accepted: int
+    seq: int
+    """Pass this as `after` to read the write from any worker or replica."""
+
+
+class StoredRating(TypedDict):
+    user_id: str
+    item_id: str
+    rating: float
+    timestamp: Time | None
+
+
+class StoredEvent(TypedDict):
+    user_id: str
+    item_id: str
+    type: str
+    value: float | None
+    timestamp: Time | None
+
+
+class RatingPage(TypedDict):
+    items: list[StoredRating]
+    total: int
+
+
+class EventPage(TypedDict):
+    items: list[StoredEvent]
+    total: int
+
+
+class Item(TypedDict):
+    item_id: str
+    title: str | None
+    categories: list[str]
+    metadata: dict[str, Any]
+    hidden: bool
+    rating_count: int
+    rating_mean: float | None
+
+
+class ItemPage(TypedDict):
+    items: list[Item]
+    total: int
+
+
+@with_config(shown_as(user_id="ada", item_id="1210", rating=4.6, low=3.4, high=5, basis="personal"))
+class Prediction(TypedDict):
+    user_id: str
+    item_id: str
+    rating: float
+    low: float | None
+    """With `high`, a 90% interval. Null for the CF strategies."""
+    high: float | None
+    basis: Basis
+
+
+class Predictions(TypedDict):
+    predictions: list[Prediction]
+
+
+class ListedItem(TypedDict):
+    item_id: str
+    score: float
+    title: NotRequired[str | None]
+    categories: NotRequired[list[str]]
+    metadata: NotRequired[dict[str, Any]]
+
+
+class Reason(TypedDict):
+    item_id: str
+    weight: float
+    title: NotRequired[str | None]
+
+
+@with_config(shown_as(item_id="1210", score=0.42, predicted_rating=4.6, source="personal"))
+class Recommendation(ListedItem):
+    predicted_rating: float | None
+    source: Literal["personal", "popular"]
+    because: NotRequired[list[Reason]]
+
+
+class Recommendations(TypedDict):
+    items: list[Recommendation]
+    strategy: Strategy
+    model_version: int | None
+
+
+class SimilarItem(ListedItem):
+    source: Literal["similar", "popular"]
+
+
+class SimilarItems(TypedDict):
+    items: list[SimilarItem]
+    model_version: int | None
+
+
+class SimilarUser(TypedDict):
+    user_id: str
+    score: float
+
+
+class SimilarUsers(TypedDict):
+    users: list[SimilarUser]
+    model_version: int | None
+
+
+class RatingVector(TypedDict):
+    """A prediction is global_mean + the two biases + the dot product of the two factor vectors."""
+
+    factors: list[float]
+    bias: float
+    global_mean: float
+
+
+class ReachVector(TypedDict):
+    factors: list[float]
+
+
+class Vectors(TypedDict):
+    rating: RatingVector | None
+    reach: ReachVector
+    model_version: int
+
+
+class ItemVectors(Vectors):
+    item_id: str
+
+
+class UserVectors(Vectors):
+    user_id: str

@@ -1,0 +1,91 @@
+"""What requests may hold."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from foldin.rules import MAX_CATEGORIES, MAX_EVENT_VALUE
+from foldin.schemas.fields import Category, Id, Metadata, Timestamp, Title
+from foldin.schemas.list_options import ListOptions, Options, PredictionOptions
+
+MAX_BATCH = 10_000
+Batch = Field(max_length=MAX_BATCH, fail_fast=True)
+
+
+def example(**values: Any) -> ConfigDict:
+    return ConfigDict(extra="forbid", allow_inf_nan=False, json_schema_extra={"examples": [values]})
+
+
+class After(Options):
+    after: int | None = Field(None, ge=0, description="A write's `seq`: wait until this server shows that write.")
+
+
+class InlineRating(BaseModel):
+    model_config = example(item_id="260", rating=5)
+
+    item_id: Id
+    rating: float = Field(description="On the service's scale, 0..5 unless set otherwise.")
+    timestamp: Timestamp | None = None
+
+
+class NewRating(InlineRating):
+    model_config = example(user_id="ada", item_id="260", rating=5)
+
+    user_id: Id
+
+
+class InlineEvent(BaseModel):
+    model_config = example(item_id="260", type="view")
+
+    item_id: Id
+    type: str = Field(max_length=64, description="view, click, play, like, bookmark, share, cart, purchase or dismiss.")
+    value: float | None = Field(None, gt=0, le=MAX_EVENT_VALUE, description="A quantity, a play count or the like.")
+    timestamp: Timestamp | None = None
+
+
+class NewEvent(InlineEvent):
+    model_config = example(user_id="ada", item_id="260", type="purchase", value=2)
+
+    user_id: Id
+
+
+class ItemUpdate(BaseModel):
+    """An omitted field is kept; null clears it."""
+
+    model_config = example(item_id="260", title="Star Wars (1977)", categories=["Sci-Fi"], metadata={"year": 1977})
+
+    item_id: Id
+    title: Title | None = None
+    categories: Annotated[list[Category], Field(max_length=MAX_CATEGORIES, fail_fast=True)] | None = None
+    metadata: Metadata | None = Field(
+        None, description="Merged by key; null removes a key. Browsers read only FOLDIN_PUBLIC_METADATA."
+    )
+    hidden: bool | None = Field(None, description="A hidden item is in no list, but still counts as history.")
+
+
+class Merge(BaseModel):
+    model_config = example(from_user_id="guest-17")
+
+    from_user_id: Id
+
+
+class Pair(BaseModel):
+    model_config = example(user_id="ada", item_id="1210")
+
+    user_id: Id
+    item_id: Id
+
+
+class PredictionRequest(PredictionOptions):
+    model_config = example(pairs=[{"user_id": "ada", "item_id": "1210"}])
+
+    pairs: Annotated[list[Pair], Batch]
+
+
+class ListRequest(ListOptions):
+    model_config = example(ratings=[{"item_id": "260", "rating": 5}], n=5, details=True)
+
+    user_id: Id | None = Field(None, description="Whose stored history to use.")
+    ratings: Annotated[list[InlineRating], Batch] = Field([], description="Folded in, never stored.")
+    events: Annotated[list[InlineEvent], Batch] = Field([], description="Folded in, never stored.")
+    candidates: Annotated[list[Id], Batch] | None = Field(None, description="Rank only these items.")

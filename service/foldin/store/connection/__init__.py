@@ -1,0 +1,1 @@
+"""Connections, transactions and migrations, on SQLite and on Postgres."""

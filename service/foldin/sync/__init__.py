@@ -1,0 +1,1 @@
+"""Keeping the database and memory level."""

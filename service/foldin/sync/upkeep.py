@@ -1,0 +1,172 @@
+"""The work that a server does in the background to keep memory current and the database tidy."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from foldin import clock
+from foldin.errors import FoldinError
+from foldin.memory.active_model import load_active
+from foldin.memory.feedback import Feedback
+from foldin.memory.snapshot import Snapshots, refresh_cached_snapshot
+from foldin.runtime import metrics
+from foldin.runtime.cache import sweep_scratch
+from foldin.runtime.child import Abandoned, run_in_child
+from foldin.runtime.logs import log
+from foldin.settings import Settings
+from foldin.store import removal
+from foldin.store.connection.database import CHUNK_SECONDS, Database, let_others_write
+from foldin.sync.writer import Writer
+
+_TICK_SECONDS = 0.5
+_RECENT_ROWS = 100_000
+"""Recent pairs cost ten times the memory of a snapshot's, so past this number or a hundredth of all they join one."""
+_ROWS_FOR_A_THREAD, _PAIRS_FOR_A_THREAD = 20_000, 500_000
+_REST_DURING_IMPORT = 30.0
+_REST_PER_SNAPSHOT = 8
+_REST_AFTER_TIDYING = 3.0
+
+
+class Upkeep:
+    def __init__(self, settings: Settings, writer: Writer) -> None:
+        self._settings, self._writer = settings, writer
+        self._snapshot_rested_at = self._import_seen_at = self._tidy_rested_at = time.monotonic()
+        self._tidied: tuple[Database, int] | None = None  # the last process may have been killed before it was done
+        self._wakes: list[asyncio.Event] = []
+        self._stopping = False
+
+    async def run(self) -> None:
+        chores = (self._load_model, self._renew_snapshot, self._fold_new_items, self._tidy, self._publish_metrics)
+        await asyncio.to_thread(sweep_scratch, self._settings)
+        await asyncio.gather(self._relay(), *map(self._repeat, chores))
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._writer.behind.set()
+
+    async def _relay(self) -> None:
+        while not self._stopping:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._writer.behind.wait(), _TICK_SECONDS)
+            self._writer.behind.clear()
+            for wake in self._wakes:
+                wake.set()
+
+    async def _repeat(self, chore: Callable[[], Awaitable[None]]) -> None:
+        wake, last_failure = asyncio.Event(), ""
+        self._wakes.append(wake)
+        while not self._stopping:
+            try:
+                await chore()
+                last_failure = ""
+            except Abandoned:
+                return
+            except Exception as error:
+                if str(error) != last_failure:
+                    expected = isinstance(error, FoldinError | OSError)
+                    log.error(
+                        "will try again", chore=chore.__name__.strip("_"), cause=str(error), exc_info=not expected
+                    )
+                last_failure = str(error)
+            await wake.wait()
+            wake.clear()
+
+    async def _load_model(self) -> None:
+        live = self._writer.live
+        if live.state.active_version != (live.model_version or 0):
+            served = await asyncio.to_thread(load_active, live.database, self._settings)
+            await self._writer.catch_up()  # the catalogue must know every item of the model
+            live.set_model(served)
+            self._writer.behind.set()
+            log.info("serving a model", version=live.model_version)
+
+    async def _renew_snapshot(self) -> None:
+        live, start = self._writer.live, time.monotonic()
+        state, old = live.state, live.feedback.snapshot
+        if state.importing_until <= clock.now():
+            self._import_seen_at = start
+        import_is_due = state.importing_until <= clock.now() or start >= self._import_seen_at + _REST_DURING_IMPORT
+        crowded = live.feedback.recent_rows > max(_RECENT_ROWS, len(old.pairs) // 100)
+        wanted = crowded or state.erasure_seq > old.seq or (state.bulk_seq > old.seq and import_is_due)
+        if not (state.import_seq > old.seq or (wanted and start >= self._snapshot_rested_at)):
+            return
+        large = state.changed_rows - old.changed_rows > _ROWS_FOR_A_THREAD or len(old.pairs) > _PAIRS_FOR_A_THREAD
+        applied = live.feedback.log = []
+        try:
+            feedback = await asyncio.to_thread(self._feedback_since, live.database, state.seq, in_child=large)
+            await self._writer.catch_up()
+            for index, changes in enumerate(applied):  # which may grow meanwhile
+                feedback.apply(changes)
+                if len(changes) > 100 or index % 20 == 0:
+                    await asyncio.sleep(0)
+        finally:
+            live.feedback.log = None
+        live.set_feedback(feedback)
+        self._writer.behind.set()  # for the new items, and in case another import has ended
+        self._import_seen_at = time.monotonic()
+        self._snapshot_rested_at = time.monotonic() + _REST_PER_SNAPSHOT * (time.monotonic() - start)
+
+    def _feedback_since(self, database: Database, seq: int, *, in_child: bool) -> Feedback:
+        """On a snapshot that holds every change up to ``seq``."""
+        snapshots = Snapshots(database, self._settings)
+        if in_child:
+            run_in_child(refresh_cached_snapshot, self._settings, wanted=lambda _: not self._stopping)
+            if (cached := snapshots.cached()).seq >= seq:  # unless the cache cannot be written
+                return Feedback(cached)
+        return Feedback(snapshots.current())
+
+    async def _fold_new_items(self) -> None:
+        live, start = self._writer.live, time.monotonic()
+        new_items, users, items = live.new_items, live.changed_users, live.changed_items
+        if new_items is None or not (new_items.is_behind or users):
+            return
+        live.changed_users, live.changed_items = set(), set()
+        served = await asyncio.to_thread(new_items.refresh, users, items)
+        if served and live.served and served.version is live.served.version:
+            live.set_new_items(served)
+        await asyncio.sleep(min(0.5 if new_items.lacks_vectors else 3.0, 4 * (time.monotonic() - start)))
+
+    async def _tidy(self) -> None:
+        live = self._writer.live
+        live.crowd.forget_erased(live.state)
+        latest = live.database, live.state.tombstones_seq
+        is_due = live.state.tombstones_seq and latest != self._tidied and time.monotonic() >= self._tidy_rested_at
+        if is_due and await asyncio.to_thread(self._purge, live.database):
+            self._tidied, self._tidy_rested_at = latest, time.monotonic() + _REST_AFTER_TIDYING
+
+    def _purge(self, database: Database) -> bool:
+        """Remove the feedback of removed users and items, and then the deleted bytes. Return whether that is done."""
+        removal.finish_abandoned_removals(database, lambda: not self._stopping)
+        with database.read() as tx:
+            items, last_user = removal.unpurged_items(tx), tx.state.last_user_key
+            removals = removal.any_open_removals(tx)
+        users = range(100)
+        while items and users.start <= last_user:
+            if self._stopping:
+                return False
+            start = time.monotonic()
+            with database.write() as tx:
+                removal.purge_items(tx, items, users)
+                last_user = tx.state.last_user_key
+            pace = min(2.0, CHUNK_SECONDS / (time.monotonic() - start))
+            users = range(users.stop, users.stop + max(1, int(len(users) * pace)))
+            let_others_write()
+        sweep_scratch(self._settings)
+        return not removals and database.drop_overwritten_bytes()
+
+    async def _publish_metrics(self) -> None:
+        publish_gauges(self._writer)
+
+
+def publish_gauges(writer: Writer) -> None:
+    served = writer.live.served
+    metrics.QUEUED_ROWS.set(writer.queued_rows)
+    metrics.LAG_SECONDS.set(time.monotonic() - writer.level_at)
+    metrics.MODEL_VERSION.set(writer.live.model_version or 0)
+    if served:
+        metrics.MODEL_AGE.set((clock.now() - served.version.created_at) / clock.SECOND)
+        holdout = served.version.report["holdout"] or {}
+        for measure in ("ndcg", "popular_ndcg", "rmse", "mean_rmse"):
+            value = holdout.get(measure)
+            metrics.MODEL_QUALITY.labels(measure).set(float("nan") if value is None else value)

@@ -1,0 +1,1 @@
+"""Training jobs: when they start, who runs them, and what they read and store."""

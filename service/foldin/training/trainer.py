@@ -1,0 +1,73 @@
+"""One training job, from the database to an active model. It runs in a child process."""
+
+import secrets
+import time
+from typing import Any
+
+import numpy as np
+
+from foldin import clock
+from foldin.memory.active_model import ITEM_KEYS_FILE
+from foldin.runtime.cache import scratch_folder
+from foldin.runtime.child import Report
+from foldin.schemas.training_options import TrainingOptions
+from foldin.settings import Settings
+from foldin.store import jobs, models
+from foldin.store.connection.database import Database
+from foldin.training.data import training_data
+from foldin_core.arrays import Rows
+from foldin_core.errors import TrainingError
+from foldin_core.model import Model
+from foldin_core.model_format import save_model
+from foldin_core.training.training import train
+from foldin_core.tuning import Tuning
+
+
+def train_job(settings: Settings, job: jobs.Job, report: Report) -> None:
+    start = time.monotonic()
+    database = Database(settings)
+    with database.read() as tx:
+        active = models.active_version(tx)
+    options = TrainingOptions(**job.options)
+    chosen = options.settings(active and active.report["settings"])
+    try:
+        with training_data(database, settings, chosen) as (feedback, item_keys, changed_rows):
+            if not len(feedback):
+                raise TrainingError("There is no feedback to train on yet. Post or import ratings or events first.")
+            report(0.05)
+            model = train(
+                feedback,
+                chosen,
+                tuning=active and Tuning.from_json(active.report["tuning"]),
+                tune=options.tune,
+                threads=settings.threads,
+                progress=lambda share: report(0.05 + 0.9 * share),
+            )
+    except TrainingError as error:
+        with database.write() as tx:
+            jobs.finish(tx, job.id, "failed", error=str(error))
+        return
+    name = f"{job.id}-{secrets.token_hex(8)}"
+    size = _upload(database, settings, name, model, item_keys)
+    facts: dict[str, Any] = {**model.report, "training_seconds": round(time.monotonic() - start, 3)}
+    with database.write() as tx:
+        # A rollback, a cancellation or a lost lease has ended the job, and its model must then not be used.
+        if jobs.get_job(tx, job.id).status == "running":
+            version = models.add_version(tx, name, facts, size)
+            if facts["rejection"] and not options.force:
+                error_text = f"Version {version} was not activated: {facts['rejection']} Use force to skip this check."
+                jobs.finish(tx, job.id, "failed", version=version, error=error_text)
+            else:
+                models.activate(tx, version, pinned=False)
+                tx.update_state(trained_rows=changed_rows, trained_at=clock.now())
+                jobs.finish(tx, job.id, "succeeded", version=version)
+            models.forget_old_versions(tx, settings.keep_models)
+
+
+def _upload(database: Database, settings: Settings, name: str, model: Model, item_keys: Rows) -> int:
+    with scratch_folder(settings) as scratch:
+        folder = scratch / "model"
+        folder.mkdir()
+        save_model(model, folder)
+        np.save(folder / ITEM_KEYS_FILE, item_keys)
+        return models.upload(database, name, folder)

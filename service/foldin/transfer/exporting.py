@@ -1,0 +1,159 @@
+"""Everything out again, as a stream of bytes."""
+
+import asyncio
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from functools import partial
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Literal
+
+import orjson
+
+from foldin.export import ColumnType, Format, encode
+from foldin.memory.catalogue import EVERYTHING
+from foldin.runtime.cache import scratch_folder
+from foldin.settings import Settings
+from foldin.store import ids, listing, removal
+from foldin.store.connection.database import Database
+from foldin.store.connection.transaction import Transaction
+
+if TYPE_CHECKING:
+    from foldin.memory.memory import Live
+    from foldin.schemas.list_options import ListOptions
+
+ExportKind = Literal["ratings", "events", "items", "vectors"]
+Batches = Generator[Sequence[tuple[Any, ...]], None, None]
+Parts = Generator[bytes, None, None]
+"""Closing it ends the export's transaction."""
+
+_COLUMNS: dict[ExportKind, dict[str, ColumnType]] = {
+    "ratings": {"user_id": "text", "item_id": "text", "rating": "number", "timestamp": "time"},
+    "events": {"user_id": "text", "item_id": "text", "type": "text", "value": "number", "timestamp": "time"},
+    "items": {"item_id": "text", "title": "text", "categories": "texts", "metadata": "json", "hidden": "boolean"},
+    "vectors": {
+        "kind": "text",
+        "id": "text",
+        "rating_factors": "numbers",
+        "rating_bias": "number",
+        "global_mean": "number",
+        "reach_factors": "numbers",
+        "model_version": "integer",
+    },
+}
+_LIST_COLUMNS: dict[str, ColumnType] = {
+    "user_id": "text",
+    "rank": "integer",
+    "item_id": "text",
+    "score": "number",
+    "predicted_rating": "number",
+    "source": "text",
+    "model_version": "integer",
+}
+_DETAIL_COLUMNS: dict[str, ColumnType] = {"title": "text", "categories": "texts", "metadata": "json"}
+
+
+class Exporter:
+    """``on_rows`` hears the size of each batch as it is written."""
+
+    def __init__(self, database: Database, settings: Settings, on_rows: Callable[[int], None] = lambda _: None) -> None:
+        self._database, self._settings, self._on_rows = database, settings, on_rows
+
+    def stored(self, kind: ExportKind, file_format: Format) -> Parts:
+        batches = _in_batches(self._vectors(self._load())) if kind == "vectors" else self._rows(kind)
+        return self._encode(file_format, _COLUMNS[kind], batches)
+
+    def lists(self, user_ids: Iterable[str] | None, options: "ListOptions", file_format: Format) -> Parts:
+        """A row for each user and rank, all from the model that is active now."""
+        live = self._load()
+        columns = _LIST_COLUMNS | (_DETAIL_COLUMNS if options.details else {})
+        columns |= {"because": "texts"} if options.explain else {}
+        rows = _list_rows(live, self._users(live) if user_ids is None else user_ids, options, list(columns))
+        return self._encode(file_format, columns, _in_batches(rows))
+
+    def _encode(self, file_format: Format, columns: Mapping[str, ColumnType], batches: Batches) -> Parts:
+        def counted() -> Batches:
+            for batch in batches:
+                yield batch
+                self._on_rows(len(batch))
+
+        with scratch_folder(self._settings) as folder, closing(batches):
+            yield from encode(file_format, columns, counted(), work_dir=folder)
+
+    def _load(self) -> "Live":
+        from foldin.memory.memory import Live  # with it numba, which stored rows do not need
+
+        live = Live(self._database, self._settings)
+        while live.fold_new_items():
+            pass
+        return live
+
+    @contextmanager
+    def _whole_view(self) -> Iterator[Transaction]:
+        """Of a moment at which no history is halfway from a guest to an account."""
+        while True:
+            with self._database.read() as tx:
+                if not removal.any_open_removals(tx):
+                    yield tx
+                    return
+            time.sleep(0.1)
+            removal.finish_abandoned_removals(self._database)
+
+    def _rows(self, kind: Literal["ratings", "events", "items"]) -> Batches:
+        with self._whole_view() as tx, closing(listing.all_rows(tx, kind)) as batches:
+            for batch in batches:
+                if kind != "items":
+                    yield batch
+                    continue
+                yield [
+                    (item_id, title, orjson.loads(categories or "[]"), orjson.loads(metadata or "{}"), bool(hidden))
+                    for item_id, title, categories, metadata, hidden in batch
+                ]
+
+    def _users(self, live: "Live") -> Iterator[str]:
+        with self._database.read() as tx:
+            users = list(ids.users_after(tx, 0))
+        return (user_id for key, user_id in users if len(live.feedback.pairs(key)))
+
+    def _vectors(self, live: "Live") -> Iterator[tuple[Any, ...]]:
+        from foldin.recommend.similar import item_vector, require_model, user_vector
+
+        keys = require_model(live).key_of_row  # before the first byte, while it can still be refused
+
+        def row(kind: str, identifier: str, vector: Mapping[str, Any]) -> tuple[Any, ...]:
+            rating = map((vector["rating"] or {}).get, ("factors", "bias", "global_mean"))
+            return kind, identifier, *rating, vector["reach"]["factors"], vector["model_version"]
+
+        def rows() -> Iterator[tuple[Any, ...]]:
+            for item_id in filter(None, map(live.catalogue.ids.__getitem__, keys)):
+                yield row("item", item_id, item_vector(live, item_id))
+            for user_id in self._users(live):
+                yield row("user", user_id, user_vector(live, user_id))
+
+        return rows()
+
+
+def _in_batches(rows: Iterator[tuple[Any, ...]]) -> Batches:
+    while batch := list(islice(rows, 2000)):
+        yield batch
+
+
+def _list_rows(
+    live: "Live", user_ids: Iterable[str], options: "ListOptions", columns: list[str]
+) -> Iterator[tuple[Any, ...]]:
+    from foldin.recommend.lists import recommend
+
+    async def answers(group: list[str]) -> list[Any]:
+        lists = (recommend(live, partial(live.person, user), options, EVERYTHING) for user in group)
+        return list(await asyncio.gather(*lists))
+
+    remaining = iter(user_ids)
+    with asyncio.Runner() as runner:
+        while group := list(islice(remaining, 100)):
+            # Through JSON, so that every number is the one that the routes give.
+            found = orjson.loads(orjson.dumps(runner.run(answers(group)), option=orjson.OPT_SERIALIZE_NUMPY))
+            for user_id, answer in zip(group, found, strict=True):
+                for rank, item in enumerate(answer["items"], options.offset + 1):
+                    because = [reason["item_id"] for reason in item.get("because", ())]
+                    item.update(user_id=user_id, rank=rank, model_version=answer["model_version"], because=because)
+                    yield tuple(item[column] for column in columns)

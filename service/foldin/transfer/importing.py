@@ -1,0 +1,181 @@
+"""Storing a checked file, in chunks between which others can write."""
+
+import gc
+import hashlib
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from foldin import clock, ingest
+from foldin.errors import FoldinError
+from foldin.ingest.progress import Progress, stage
+from foldin.rules import MAX_METADATA_BYTES, Kind
+from foldin.runtime.cache import scratch_folder
+from foldin.settings import Settings
+from foldin.store import configuration, events, ids, items, ratings, removal
+from foldin.store.connection.database import CHUNK_SECONDS, Database, let_others_write
+from foldin.store.connection.transaction import Transaction
+from foldin_core.arrays import Offsets, Rows
+
+_CHECKING_SHARE = 0.2
+_IMPORT_LEASE = 10 * clock.SECOND
+_HELD_BACK = "held back: the user, the item or this feedback was deleted"
+_TOO_LARGE = f"metadata is larger than {MAX_METADATA_BYTES:,} bytes, with the keys that the item has already"
+_NEVER = np.iinfo(np.int64).min
+
+
+def import_file(
+    settings: Settings, kind: Kind, path: Path, name: str, options: ingest.ReadOptions, progress: Progress
+) -> dict[str, Any]:
+    """Check the whole file, store its good rows and return the report. It is safe to run again.
+
+    It expects a process to itself, a command's or a child's, and so opens the database and tunes the collector.
+    """
+    gc.set_threshold(200_000)  # rows make no cycles, and at the default looking for some takes a fifth of the time
+    with closing(Database(settings)) as database, scratch_folder(settings) as folder:
+        options, type_keys = _complete(options, kind, path, database, settings)
+        checking, storing = stage(progress, 0, _CHECKING_SHARE), stage(progress, _CHECKING_SHARE, 1)
+        with ingest.read_file(path, kind, options, work_dir=folder, name=name, progress=checking) as checked:
+            report = checked.report
+            scale = checked.scale if report.accepted else None
+            if scale and not options.scale:
+                with database.write() as tx:
+                    configuration.set_scale(tx, scale, fixed=False)
+            loader = _Loader(database, report.accepted, storing)
+            with loader.holding_off_training():
+                if kind == "items":
+                    loader.store_items(checked)
+                else:
+                    loader.store_feedback(checked, type_keys, options.now)
+    if loader.held_back:
+        report.withdraw(_HELD_BACK, loader.held_back)
+        report.notes.append("Only a request, or a row with a later time, stores what was held back.")
+    if loader.too_large:
+        report.withdraw(_TOO_LARGE, len(loader.too_large), loader.too_large[0])
+    stored = {"held_back": loader.held_back, "changed": loader.changed, "seq": loader.seq}
+    return {"kind": kind, **asdict(report), **stored, "rating_scale": str(scale) if scale else None}
+
+
+def _complete(
+    options: ingest.ReadOptions, kind: Kind, path: Path, database: Database, settings: Settings
+) -> tuple[ingest.ReadOptions, dict[str, int]]:
+    """The caller's options with what the database and the settings add, and the keys of the event types."""
+    with path.open("rb") as file:
+        file_digest = hashlib.file_digest(file, "sha256").hexdigest()
+    with database.write() as tx:
+        type_keys = {name: known.key for name, known in configuration.event_types(tx).items() if known.accepted}
+        scale_is_open = kind == "ratings" and not (tx.state.scale_fixed or ratings.any_ratings(tx))
+        options = replace(
+            options,
+            scale=None if scale_is_open else tx.state.scale,
+            event_types=list(type_keys),
+            max_bytes=settings.max_file_bytes,
+            now=configuration.first_arrival(tx, file_digest),
+        )
+    return options, type_keys
+
+
+class _Names:
+    """The ids of one column of a file, given keys as they are needed."""
+
+    def __init__(self, subject: ids.Subject, names: list[str]) -> None:
+        self._subject, self._names = subject, names
+        self._keys = np.zeros(len(names), np.int32)
+        self._places: dict[bytes, int] = {}
+        self.removed_at: Offsets = np.full(len(names), _NEVER)
+
+    def note(self, stone: removal.Tombstone) -> None:
+        if stone.kind == self._subject:
+            self._places = self._places or {ids.digest(name): place for place, name in enumerate(self._names)}
+            if (place := self._places.get(stone.digest)) is not None:
+                self.removed_at[place], self._keys[place] = stone.at, 0
+
+    def keys(self, tx: Transaction, places: Rows) -> Rows:
+        missing = np.unique(places[self._keys[places] == 0])
+        if len(missing):
+            names = [self._names[place] for place in missing.tolist()]
+            found = ids.ensure_keys(tx, self._subject, names)
+            self._keys[missing] = [found[name] for name in names]
+        return self._keys[places]
+
+
+class _Loader:
+    def __init__(self, database: Database, total_rows: int, progress: Progress) -> None:
+        self._database, self._total_rows, self._progress = database, total_rows, progress
+        self._chunk_rows = 1000
+        self._done = self._tombstones_seq = 0
+        self.changed = self.held_back = self.seq = 0
+        self.too_large: list[str] = []
+
+    @contextmanager
+    def holding_off_training(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            with suppress(FoldinError), self._database.write() as tx:  # after an outage the lease just runs out
+                tx.update_state(importing_until=0)
+                if tx.state.bulk_seq > tx.state.import_seq:
+                    tx.announce("import")
+                self.seq = tx.state.seq
+
+    def store_items(self, checked: ingest.CheckedFile) -> None:
+        for records in checked.items(50_000):
+            for tx, span in self._chunks(len(records)):
+                self.changed += items.put_items(tx, records[span], self.too_large.append)
+
+    def store_feedback(self, checked: ingest.CheckedFile, type_keys: Mapping[str, int], arrival: int) -> None:
+        keys_of_types = np.array([type_keys[name] for name in checked.event_types], np.int32)
+        users, item_names = _Names("users", checked.user_ids), _Names("items", checked.item_ids)
+        for batch in checked.batches(500_000):
+            future = batch.times > arrival  # events only; each gets a time of its own, as in a request
+            times = np.where(future, arrival - np.cumsum(future), batch.times)
+            for tx, span in self._chunks(len(batch.users)):
+                for stone in removal.tombstones_after(tx, self._tombstones_seq):
+                    users.note(stone)
+                    item_names.note(stone)
+                self._tombstones_seq = tx.state.tombstones_seq
+                removed_at = np.maximum(users.removed_at[batch.users[span]], item_names.removed_at[batch.items[span]])
+                rows = span.start + np.flatnonzero(times[span] > removed_at)
+                self.held_back += len(removed_at) - len(rows)
+                columns = {
+                    "user_key": users.keys(tx, batch.users[rows]),
+                    "item_key": item_names.keys(tx, batch.items[rows]),
+                    "at": times[rows],
+                }
+                # In the order of the primary key, rows land on the same few pages.
+                order = np.lexsort((columns["item_key"], columns["user_key"]))
+                columns, rows = {name: column[order] for name, column in columns.items()}, rows[order]
+                if batch.types is None:
+                    changed, held_back = ratings.import_ratings(tx, columns | {"rating": batch.values[rows]})
+                else:
+                    extra = {
+                        "type_key": keys_of_types[batch.types[rows]],
+                        "value": batch.values[rows],
+                        "given_at": batch.times[rows],
+                    }
+                    changed, held_back = events.import_events(tx, columns | extra)
+                self.held_back += held_back
+                if changed:
+                    tx.announce("bulk", changed)
+                    self.changed += changed
+
+    def _chunks(self, size: int) -> Iterator[tuple[Transaction, slice]]:
+        """A transaction for each span of rows."""
+        start = 0
+        while start < size:
+            span = slice(start, min(size, start + self._chunk_rows))
+            with self._database.write() as tx:
+                began = time.monotonic()
+                tx.update_state(importing_until=tx.shared_time() + _IMPORT_LEASE)
+                yield tx, span
+                seconds = time.monotonic() - began  # without the commit, whose cost a smaller chunk would not lower
+            rows, start = span.stop - span.start, span.stop
+            self._chunk_rows = max(500, min(4 * self._chunk_rows, int(rows * CHUNK_SECONDS / seconds)))
+            self._done += rows
+            self._progress(self._done / self._total_rows)
+            let_others_write()
