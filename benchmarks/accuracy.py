@@ -9,8 +9,8 @@ from benchmarks.datasets import Split, load
 from benchmarks.report import Row, main
 from foldin_core.data.interactions import History, Interactions
 from foldin_core.model import Model, Strategy
+from foldin_core.training import train
 from foldin_core.training.metrics import ndcg, relevant_pairs
-from foldin_core.training.training import train
 
 # The better of irspack's iALS and EASE on these splits, each with the best settings of a small grid on the held-out
 # rows. These are recorded figures; this script does not run the peers.

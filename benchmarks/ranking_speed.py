@@ -22,10 +22,9 @@ from foldin_core.data.sparse_rows import SparseRows
 from foldin_core.data.threads import available_cores, thread_pool
 from foldin_core.kernels.implicit import solve_row
 from foldin_core.model import Model
-from foldin_core.signals.factors import FACTORS, fit_factors
-from foldin_core.signals.reach import ridge_for
+from foldin_core.signals.factors import FACTORS, fit_factors, ridge_for
+from foldin_core.training import train
 from foldin_core.training.metrics import ndcg, relevant_pairs
-from foldin_core.training.training import train
 
 Scorer = Callable[[Rows], Floats]
 """Scores every item for some users."""
@@ -132,7 +131,7 @@ def _top_ten_rows(model: Model, data: Interactions) -> list[Row]:
     index.add(vectors)
     with threadpool_limits(1, "blas"):
         peer = AlternatingLeastSquares(vectors.shape[1])
-    peer.item_factors, peer.user_factors = vectors, np.array([profile.reach for profile in profiles])
+    peer.item_factors, peer.user_factors = vectors, np.array([profile.reach.factors for profile in profiles])
     seen_by: Sequence[csr_matrix] = list(seen)
 
     def milliseconds(ask: Callable[[int], object]) -> float:

@@ -18,9 +18,9 @@ from foldin_core.ranking.item_set import SHORTEST_VECTOR, ItemSet
 from foldin_core.ranking.profile import Profile, blend, factor_weight
 from foldin_core.ranking.reasons import strongest_reasons
 from foldin_core.ranking.similarity import similarity_query
-from foldin_core.ranking.top_n import Query, Section, Vectors, best_rows
+from foldin_core.ranking.top_n import Index, Query, Vectors, best_rows
 from foldin_core.ratings.model import NewRatingItem, NewRatingItems, Predictions, RatingModel, RatingProfile
-from foldin_core.signals.reach import RatingScale, Reach, Taste
+from foldin_core.signals.reach import RatingScale, Reach, ReachProfile
 from foldin_core.tuning import Tuning
 
 Strategy = Literal["best", "rating", "trending", "popular"]
@@ -51,9 +51,9 @@ class NewItem(NamedTuple):
 class Model:
     """Immutable, and safe to call from several threads. Items are rows; ties go to the lower one."""
 
-    rating: RatingModel | None
     reach: Reach
     trained: ItemSet
+    rating: RatingModel | None = None
     report: dict[str, Any] = field(default_factory=dict)
     new: ItemSet | None = None
     new_ratings: NewRatingItems | None = None
@@ -75,21 +75,23 @@ class Model:
     def fold_in(self, history: History) -> Profile:
         """A pure function of the latest 1,000 items, and the latest 1,000 ratings. Only trained items count."""
         recent = recent_part(history, self.n_items)
-        return self.profile_of(recent, self.taste_of(recent), self.rating.solve_user(recent) if self.rating else None)
+        return self.profile_of(
+            recent, self.reach_profile(recent), self.rating.solve_user(recent) if self.rating else None
+        )
 
-    def taste_of(self, recent: History) -> Taste:
+    def reach_profile(self, recent: History) -> ReachProfile:
         """The reach part of a fold-in, for a history's `recent_part`."""
         if len(recent.items) > HISTORY_LIMIT:
             recent = recent.take(slice(-HISTORY_LIMIT, None))
         return self.reach.fold_in(recent, self.tuning, self._scale)
 
-    def profile_of(self, history: History, taste: Taste, rater: RatingProfile | None) -> Profile:
-        return Profile(history, taste, rater, blend(taste, self.tuning, self.trained.trend, self.rating, rater))
+    def profile_of(self, history: History, reach: ReachProfile, rating: RatingProfile | None) -> Profile:
+        return Profile(history, reach, rating, blend(reach, rating, self.tuning, self.trained.trend, self._scale))
 
     def predict(self, profile: Profile, rows: Rows) -> Predictions:
         """Ratings with 90% intervals. Row -1 is an unknown item."""
-        rating, rater = self._rating_side(profile)
-        return rating.predict(rater, rows, self.new_ratings)
+        rating, rating_profile = self._rating_side(profile)
+        return rating.predict(rating_profile, rows, self.new_ratings)
 
     def recommend(
         self,
@@ -112,14 +114,14 @@ class Model:
         elif strategy == "rating":
             if self.rating is None:
                 raise ValueError(_NO_RATINGS)
-            wanted, personal = Query(query.rater), query.rated
+            wanted, personal = Query(query.rating_vector), query.rated
         else:
             wanted, personal = _BY_PRIOR, False
         rows, scores = self._top(strategy, wanted, self.reach.links, n, allowed, exclude, diversity)
         ratings = np.empty(len(rows), np.float32)
-        if (rating := self.rating) and len(query.rater):
+        if (rating := self.rating) and len(query.rating_vector):
             for part in self._parts:
-                rate(part.first_row, part.rating_vectors, query.rater, rating.low, rating.high, rows, ratings)
+                rate(part.first_row, part.rating_vectors, query.rating_vector, rating.low, rating.high, rows, ratings)
         else:
             ratings.fill(np.nan)
         return Ranked(rows, scores, ratings, personal)
@@ -136,12 +138,15 @@ class Model:
         An item that the user disliked is no reason.
         """
         if strategy == "best":
-            items = profile.taste.items
-            through_factors, through_links = self.reach.contributions(profile.taste, rows, self._vectors(rows))
-            weights = np.float32(factor_weight(profile.taste, self.tuning)) * through_factors + through_links
+            items = profile.reach.items
+            through_factors, through_links = self.reach.contributions(profile.reach, rows, self._vectors(rows))
+            weights = np.float32(factor_weight(profile.reach, self.tuning)) * through_factors + through_links
         elif strategy == "rating":
-            rating, rater = self._rating_side(profile)
-            items, weights = profile.history.items, rating.contributions(profile.history, rater, rows, self.new_ratings)
+            rating, rating_profile = self._rating_side(profile)
+            items, weights = (
+                profile.history.items,
+                rating.contributions(profile.history, rating_profile, rows, self.new_ratings),
+            )
         else:
             items, weights = NO_ROWS, np.empty((len(rows), 0), np.float32)
         if self._scale:
@@ -167,7 +172,7 @@ class Model:
 
     def user_embedding(self, profile: Profile) -> dict[str, Any]:
         rating = self.rating.user_embedding(profile.rating) if self.rating and profile.rating else None
-        return self._embedding(rating, profile.reach)
+        return self._embedding(rating, profile.reach.factors)
 
     def fold_in_item(
         self, profiles: Sequence[Profile], ratings: Floats, strengths: Floats, times: Seconds, users: int
@@ -175,9 +180,9 @@ class Model:
         """The mirror of `fold_in`, from the feedback of some of the ``users`` who touched a new item."""
         # A visitor chooses how strong their events are, so none counts for more than a typical user does.
         weights = np.minimum(self.reach.weights(ratings, strengths, self.tuning), 1)
-        vector = self.reach.fold_in_item([profile.taste for profile in profiles], weights, users)
-        raters = [profile.rating for profile in profiles if profile.rating]
-        rating = self.rating.fold_in_item(raters, ratings) if self.rating else None
+        vector = self.reach.fold_in_item([profile.reach for profile in profiles], weights, users)
+        rating_profiles = [profile.rating for profile in profiles if profile.rating]
+        rating = self.rating.fold_in_item(rating_profiles, ratings) if self.rating else None
         trend = self.trained.trend
         fresh = np.where(times > 0, times >= trend.horizon, trend.recent_share)
         return NewItem(vector, rating, users, users * float(fresh.sum()) / max(len(times), 1))
@@ -196,6 +201,7 @@ class Model:
             np.array([item.recent for item in items], np.float32),
             self.trained.trend,
             self.tuning,
+            self.reach.factors,
         )
         return replace(self, new=new, new_ratings=ratings)
 
@@ -204,7 +210,7 @@ class Model:
         return [self.trained, self.new] if self.new else [self.trained]
 
     @cached_property
-    def _sections(self) -> dict[str, list[Section]]:
+    def _indexes(self) -> dict[str, list[Index]]:
         return {}
 
     @cached_property
@@ -217,12 +223,12 @@ class Model:
     def _top(
         self, kind: str, query: Query, links: SparseRows, n: int, allowed: Mask | None, exclude: Rows, diversity: float
     ) -> tuple[Rows, Floats]:
-        if kind not in self._sections:
-            self._sections[kind] = [part.section(kind) for part in self._parts]
+        if kind not in self._indexes:
+            self._indexes[kind] = [part.index(kind) for part in self._parts]
         if allowed is not None and len(allowed) != self.n_rows:
             raise ValueError(f"allowed has {len(allowed)} entries, but the model has {self.n_rows} rows.")
         wanted = min(pool_size(n) if diversity else n, self.n_rows)
-        rows, scores = best_rows(self._sections[kind], links, query, wanted, allowed, exclude)
+        rows, scores = best_rows(self._indexes[kind], links, query, wanted, allowed, exclude)
         if not diversity:
             return rows, scores
         positions = self.diversify(rows, scores, n, diversity)

@@ -1,6 +1,13 @@
-"""A model as a flat folder of ``.npy`` files and a JSON manifest. Loading maps the files, so processes share them."""
+"""A model as a flat folder of ``.npy`` files and a JSON manifest. Loading maps the files, so processes share them.
+
+A model is stored in named parts, each of arrays and JSON values. The format stays the same when a part is added: a
+reader skips the parts that it does not know, does without an optional one, and rebuilds a derived one that is missing.
+"""
 
 import json
+from collections.abc import Callable, Container
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +18,21 @@ from foldin_core.data.sparse_rows import SparseRows
 from foldin_core.errors import ModelFormatError
 from foldin_core.model import Model
 from foldin_core.ranking.item_set import KINDS, ItemSet
-from foldin_core.ranking.top_n import Shelf, Vectors
+from foldin_core.ranking.top_n import Bounds, Vectors
 from foldin_core.ratings.model import RatingModel
-from foldin_core.signals.reach import Factors, Reach
+from foldin_core.signals.factors import Factors
+from foldin_core.signals.reach import Reach
 from foldin_core.signals.trend import Trend
 from foldin_core.tuning import Tuning
 
 FORMAT_VERSION = 1
 _MANIFEST = "manifest.json"
-_Parts = dict[str, dict[str, Any]]
+_OPTIONAL_PARTS = {"rating": RatingModel}
+"""The fields of `Model` that may be None, and their classes, which are made from what their `to_arrays` gives."""
+_BOUNDS_PART = "shelf-{}"
+
+_Part = dict[str, Any]
+_Parts = dict[str, _Part]
 
 
 def save_model(model: Model, folder: Path) -> None:
@@ -48,15 +61,18 @@ def load_model(folder: Path) -> Model:
             raise ModelFormatError(
                 f"The model in {folder} has format {manifest['format']}, but this release reads {FORMAT_VERSION}."
             )
-        parts: _Parts = manifest["values"]
-        for part, layouts in manifest["arrays"].items():
-            for name, layout in layouts.items():
-                parts[part][name] = np.asarray(np.load(folder / f"{part}.{name}.npy", mmap_mode="c"))
-                if _layout(parts[part][name]) != layout:
-                    raise ValueError(f"{part}.{name}.npy is not the array that the manifest lists")
-        return _put_together(parts, manifest["report"])
+        return _put_together(partial(_read_part, folder, manifest), manifest["values"].keys(), manifest["report"])
     except (OSError, EOFError, ValueError, KeyError, TypeError) as error:
         raise ModelFormatError(f"The model in {folder} is incomplete or damaged: {error}") from error
+
+
+def _read_part(folder: Path, manifest: dict[str, Any], part: str) -> _Part:
+    members: _Part = dict(manifest["values"][part])
+    for name, layout in manifest["arrays"][part].items():
+        members[name] = np.asarray(np.load(folder / f"{part}.{name}.npy", mmap_mode="c"))
+        if _layout(members[name]) != layout:
+            raise ValueError(f"{part}.{name}.npy is not the array that the manifest lists")
+    return members
 
 
 def _layout(array: NDArray[Any]) -> list[Any]:
@@ -74,22 +90,29 @@ def _take_apart(model: Model) -> _Parts:
         "trend": items.trend._asdict(),
         "tuning": items.tuning.to_json(),
     }
-    if model.rating:
-        arrays, scalars = model.rating.to_arrays()
-        parts["rating"] = arrays | scalars
-    return parts | {f"shelf-{kind}": items.section(kind).shelf._asdict() for kind in KINDS}
+    for name in _OPTIONAL_PARTS:
+        if (part := getattr(model, name)) is not None:
+            arrays, values = part.to_arrays()
+            parts[name] = arrays | values
+    return parts | {_BOUNDS_PART.format(kind): items.index(kind).bounds._asdict() for kind in KINDS}
 
 
-def _put_together(parts: _Parts, report: dict[str, Any]) -> Model:
-    rating = RatingModel(**parts["rating"]) if "rating" in parts else None
-    factors = Factors(**parts["factors"])
+def _put_together(read: Callable[[str], _Part], stored: Container[str], report: dict[str, Any]) -> Model:
+    def derived(name: str) -> _Part | None:
+        with suppress(KeyError, FileNotFoundError):
+            return read(name)
+        return None
+
+    optional: dict[str, Any] = {name: kind(**read(name)) for name, kind in _OPTIONAL_PARTS.items() if name in stored}
+    factors, codes, rating = Factors(**read("factors")), derived("codes"), optional.get("rating")
     items = ItemSet(
         first_row=0,
-        vectors=Vectors(factors.vectors, **parts["codes"]),
+        vectors=Vectors(factors.vectors, **codes) if codes else Vectors.coded(factors.vectors),
         rating_vectors=rating.item_vectors if rating else np.empty((len(factors.vectors), 0), np.float32),
-        trend=Trend(**parts["trend"]),
-        tuning=Tuning.from_json(parts["tuning"]),
-        shelves={kind: Shelf(**parts[f"shelf-{kind}"]) for kind in KINDS},
-        **parts["items"],
+        trend=Trend(**read("trend")),
+        tuning=Tuning.from_json(read("tuning")),
+        factors=factors,
+        bounds={kind: Bounds(**part) for kind in KINDS if (part := derived(_BOUNDS_PART.format(kind)))},
+        **read("items"),
     )
-    return Model(rating, Reach(factors, SparseRows(**parts["links"]), **parts["reach"]), items, report)
+    return Model(Reach(factors, SparseRows(**read("links")), **read("reach")), items, report=report, **optional)

@@ -1,13 +1,9 @@
 """What a caller may choose about training."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 Algorithm = Literal["bayes", "sgd", "als", "svdpp"]
-
-Progress = Callable[[float], None]
-"""Called at least once a sweep with the finished share of the work. Raising from it cancels the training."""
 
 # A setting that an algorithm has no default for does not apply to it.
 _DEFAULTS: dict[Algorithm, dict[str, Any]] = {

@@ -8,7 +8,8 @@ from foldin_core.model import Model
 from foldin_core.ranking.item_set import ItemSet
 from foldin_core.ranking.top_n import Vectors
 from foldin_core.ratings.model import RatingModel
-from foldin_core.signals.reach import Factors, Reach
+from foldin_core.signals.factors import Factors
+from foldin_core.signals.reach import Reach
 from foldin_core.signals.trend import Trend
 from foldin_core.tuning import Tuning
 
@@ -45,7 +46,6 @@ def _made_up_model() -> Model:
         item_prior=prior,
     )
     links = SparseRows(np.arange(size + 1), np.arange(size, dtype=np.int32), ones)
-    reach = Reach(Factors(square, ones, square, 1.0, 1.0), links, typical_strength=1.0, timed=True)
-    return Model(
-        rating, reach, ItemSet(0, Vectors.coded(square), square, ones, ones, Trend(1.0, 1.0, 0, 1.0), Tuning())
-    )
+    factors = Factors(square, ones, square, 1.0, 1.0)
+    items = ItemSet(0, Vectors.coded(square), square, ones, ones, Trend(1.0, 1.0, 0, 1.0), Tuning(), factors)
+    return Model(Reach(factors, links, typical_strength=1.0, timed=True), items, rating)

@@ -20,7 +20,7 @@ from foldin.store.connection.transaction import Transaction
 from foldin.sync.upkeep import Upkeep
 from foldin.sync.writer import Writer
 from foldin.training.scheduler import Scheduler
-from foldin_core.warm_up import warm_up
+from foldin_core.serving import warm_up
 
 T = TypeVar("T")
 
@@ -105,7 +105,6 @@ class Service:
             await asyncio.sleep(0.005)
 
     def _load(self) -> Live:
-        gc.set_threshold(20_000)  # the default is passed by the requests in flight alone, which leave no cycles
         threadpool_limits(1)
         metrics.forget_dead_workers()
         warm_up()

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from benchmarks.datasets import generate
 from foldin_core.data.interactions import History, Interactions
-from foldin_core.training.training import train
+from foldin_core.training import train
 
 TASTES = 6
 DAY = 86_400
@@ -69,11 +69,11 @@ def plain_scores(model, profile, strategy="best"):
     if strategy == "rating":
         return rating_vectors @ profile.rating.vector
     query, reach = profile.query, np.zeros(model.n_rows)
-    reach[: model.n_items] = query.signals @ dense(model.reach.links, model.n_items)[query.sources]
+    reach[: model.n_items] = query.preferences @ dense(model.reach.links, model.n_items)[query.sources]
     if profile.personal:
         gains = np.where(np.arange(model.n_rows) < model.n_items, 1, query.unlinked_gain)
         reach += gains * (np.concatenate([part.vectors.exact for part in parts]).astype(np.float64) @ query.vector)
-    scales, _, priors = np.concatenate([part.section("best").shelf.table for part in parts]).T
+    scales, _, priors = np.concatenate([part.index("best").bounds.table for part in parts]).T
     scores = scales * reach + query.prior_weight * priors
     if model.rating is None:
         return scores

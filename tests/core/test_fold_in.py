@@ -5,7 +5,7 @@ import pytest
 
 from foldin_core.data.events import event_strength
 from foldin_core.data.recent import HISTORY_LIMIT, oldest_first, recent_part
-from foldin_core.training.training import train
+from foldin_core.training import train
 from tests.core.ranking_data import TASTES, from_histories, history, listed, planted, planted_model, with_copies
 from tests.core.rating_data import rows
 
@@ -43,7 +43,7 @@ def test_a_long_history_is_cut_to_its_latest_items_and_its_latest_ratings():
     model = train(from_histories([history(np.arange(count), 1 + np.arange(count) % 5)] * 2, count))
     ratings = np.where(np.arange(count) < 50, 5, np.nan)
     profile = model.fold_in(history(np.arange(count), ratings, times=1 + np.arange(count)))
-    assert profile.taste.items.tolist() == list(range(200, count))
+    assert profile.reach.items.tolist() == list(range(200, count))
     assert profile.rating.rated == 50
     untimed = history(np.arange(count), 4)
     assert answers(model, untimed.take(np.arange(count)[::-1])) == answers(model, untimed)
@@ -98,7 +98,7 @@ def test_a_new_item_goes_to_its_audience_and_changes_no_profile(rated):
     assert 240 in listed(view, fan) and 240 not in listed(view, stranger)
     assert (view.similar_items(240, 10)[0] % TASTES == 30 % TASTES).all()
     with_new = history([*fan.items, 240], fan.ratings[0])
-    assert np.array_equal(view.fold_in(with_new).reach, model.fold_in(fan).reach)
+    assert np.array_equal(view.fold_in(with_new).reach.factors, model.fold_in(fan).reach.factors)
     assert view.with_new_items([]).n_rows == 240
 
 

@@ -72,6 +72,24 @@ def test_a_damaged_model_is_refused(tmp_path, name, damage):
         load_model(tmp_path)
 
 
+@pytest.mark.parametrize("listed_in_the_manifest", [True, False])
+def test_derived_parts_are_rebuilt_and_unknown_ones_skipped(tmp_path, listed_in_the_manifest):
+    model, own = planted_model(True, True), planted(True, True).history(2)
+    save_model(model, tmp_path)
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    for file in [*tmp_path.glob("shelf-*"), *tmp_path.glob("codes.*")]:
+        file.unlink()
+        for parts in () if listed_in_the_manifest else (manifest["values"], manifest["arrays"]):
+            parts.pop(file.name.partition(".")[0], None)
+    manifest["values"]["later"], manifest["arrays"]["later"] = {"power": 2}, {"table": ["float32", 240]}
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    loaded = load_model(tmp_path)
+    for strategy in ("best", "rating", "trending", "popular"):
+        ours, theirs = (each.recommend(each.fold_in(own).query, 20, strategy=strategy) for each in (loaded, model))
+        np.testing.assert_equal(ours, theirs)
+    np.testing.assert_equal(loaded.similar_items(4, 20), model.similar_items(4, 20))
+
+
 def test_a_model_from_a_newer_release_is_refused(tmp_path):
     (tmp_path / "manifest.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(ModelFormatError, match="format 99"):

@@ -5,8 +5,9 @@ from concurrent.futures import Executor
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from foldin_core.arrays import Doubles, Floats, Offsets, Rows
+from foldin_core.arrays import Floats, Offsets, Rows
 from foldin_core.data.blocks import Own
 from foldin_core.data.interactions import Interactions
 from foldin_core.data.threads import Block, run_tasks
@@ -37,11 +38,11 @@ class SparseRows(NamedTuple):
     def counts(self) -> Floats:
         return np.diff(self.offsets).astype(np.float32)
 
-    def totals(self) -> Doubles:
+    def totals(self, dtype: type[np.floating[Any]] = np.float64) -> NDArray[Any]:
         """The sum of each row's values."""
         filled = np.diff(self.offsets) > 0
-        totals = np.zeros(len(filled))
-        totals[filled] = np.add.reduceat(self.values, self.offsets[:-1][filled], dtype=np.float64)
+        totals = np.zeros(len(filled), dtype)
+        totals[filled] = np.add.reduceat(self.values, self.offsets[:-1][filled], dtype=dtype)
         return totals
 
     def part(self, first: int, last: int) -> "SparseRows":

@@ -20,7 +20,7 @@ def pair_weights(ratings: Floats, strengths: Floats, typical_strength: float, po
 
 
 @kernel
-def fade(times: Seconds, share: float, half_life: float, signals: Floats) -> None:
+def fade(times: Seconds, share: float, half_life: float, preferences: Floats) -> None:
     """Move ``share`` of the total towards the latest items. ``times`` ascend, and equal ones share their weight."""
     fading, total, start = np.empty(len(times), np.float32), 0.0, 0
     for end in range(1, len(times) + 1):
@@ -33,12 +33,12 @@ def fade(times: Seconds, share: float, half_life: float, signals: Floats) -> Non
             total += weight * (end - start)
             start = end
     for n in range(len(times)):
-        signals[n] *= 1 - share + share * len(times) * fading[n] / total
+        preferences[n] *= 1 - share + share * len(times) * fading[n] / total
 
 
 @kernel
-def grade(ratings: Floats, mean: float, deviation: float, dislike: float, signals: Floats) -> None:
-    """Raise the signals of high ratings by three tenths for each deviation, and lower those below ``dislike``.
+def grade(ratings: Floats, mean: float, deviation: float, dislike: float, preferences: Floats) -> None:
+    """Raise the preferences of high ratings by three tenths for each deviation, and lower those below ``dislike``.
 
     People who like much also go for more of what they disliked, but someone who only dislikes does not: a dislike
     counts from -2 to 0.7, by the share of the history that is unrated or rated above the mean.
@@ -49,6 +49,6 @@ def grade(ratings: Floats, mean: float, deviation: float, dislike: float, signal
     for n in range(len(ratings)):
         share = content / len(ratings)
         if ratings[n] < dislike:
-            signals[n] *= min(2 * share - 0.5, 0.7) if share > 0.25 else 8 * share - 2
+            preferences[n] *= min(2 * share - 0.5, 0.7) if share > 0.25 else 8 * share - 2
         elif ratings[n] == ratings[n]:
-            signals[n] *= 1 + _PRAISE * min((ratings[n] - mean) / deviation, 2)
+            preferences[n] *= 1 + _PRAISE * min((ratings[n] - mean) / deviation, 2)

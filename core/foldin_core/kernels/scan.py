@@ -16,7 +16,7 @@ _ROUNDING = np.float32(1e-5)
 
 @kernel
 def _add_links(
-    offsets: Offsets, targets: Rows, values: Floats, sources: Rows, signals: Floats, linked: Floats
+    offsets: Offsets, targets: Rows, values: Floats, sources: Rows, preferences: Floats, linked: Floats
 ) -> tuple[Rows, np.uint64]:
     """Add the sources' links up in ``linked``. Returns the rows reached, with room for as many more, and a count."""
     links = 0
@@ -26,13 +26,13 @@ def _add_links(
     tracking = links < len(linked)
     reached, count = np.empty(2 * min(links, len(linked)) + 1, np.int32), np.uint64(0)
     for n in range(len(sources)):
-        signal, later = signals[n], offsets[sources[min(n + 2, len(sources) - 1)]]
+        preference, later = preferences[n], offsets[sources[min(n + 2, len(sources) - 1)]]
         prefetch(targets, later, 4)
         prefetch(values, later, 4)
         for m in range(np.uint64(offsets[sources[n]]), np.uint64(offsets[sources[n] + 1])):
             target = np.uint32(targets[m])
             before = linked[target]
-            linked[target] = before + signal * values[m]
+            linked[target] = before + preference * values[m]
             if tracking:
                 reached[count] = target
                 count += np.uint64(before == 0)
@@ -66,8 +66,8 @@ def scan(
     link_rows: Rows,
     link_values: Floats,
     sources: Rows,
-    signals: Floats,
-    rater: Floats,
+    preferences: Floats,
+    rating_vector: Floats,
     like_slope: float,
     like_pivot: float,
     allowed: Mask,
@@ -76,14 +76,14 @@ def scan(
     scores: Floats,
     rows: Rows,
 ) -> None:
-    """Offer a shelf's items to the heap ``(scores, rows)``; `ranking.top_n` describes the shelf and the score.
+    """Offer an index's items to the heap ``(scores, rows)``; `ranking.top_n` describes its bounds and the score.
 
     Linked items go first, as they tend to score highest. The others follow in ``order`` until ``limits`` shows that
     none can enter the heap. An empty ``limits`` never stops early, and an empty ``allowed`` allows everything.
     ``linked`` is a zero for each item, to work in, and is left so.
     """
     # The rows to visit before those of ``order``, last first.
-    queue, count = _add_links(link_offsets, link_rows, link_values, sources, signals, linked[: len(table)])
+    queue, count = _add_links(link_offsets, link_rows, link_values, sources, preferences, linked[: len(table)])
     for row in exclude:
         if 0 <= row - first_row < len(table):
             linked[row - first_row] = _DONE
@@ -139,7 +139,7 @@ def scan(
                 continue
         odds_against = np.float32(0)
         if like_slope:
-            exponent = np.float32(min(like_slope * (like_pivot - float(dot(rating_vectors[j], rater))), 30.0))
+            exponent = np.float32(min(like_slope * (like_pivot - float(dot(rating_vectors[j], rating_vector))), 30.0))
             if 0 < most < bar * (np.float32(1) + _under_exp(exponent)):
                 continue
             odds_against = np.exp(exponent)
@@ -155,8 +155,10 @@ def scan(
 
 
 @kernel
-def rate(first_row: int, vectors: Floats, rater: Floats, low: float, high: float, rows: Rows, ratings: Floats) -> None:
+def rate(
+    first_row: int, vectors: Floats, rating_vector: Floats, low: float, high: float, rows: Rows, ratings: Floats
+) -> None:
     """Write the clipped rating of each row that ``vectors`` holds."""
     for n in range(len(rows)):
         if 0 <= rows[n] - first_row < len(vectors):
-            ratings[n] = min(max(float(dot(vectors[rows[n] - first_row], rater)), low), high)
+            ratings[n] = min(max(float(dot(vectors[rows[n] - first_row], rating_vector)), low), high)

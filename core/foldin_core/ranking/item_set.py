@@ -1,4 +1,4 @@
-"""The items of a model, with a shelf for each kind of list."""
+"""The items of a model, with a top-N index for each kind of list."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from foldin_core.arrays import Floats
-from foldin_core.ranking.top_n import Lengths, Section, Shelf, Vectors, row_norms
+from foldin_core.ranking.top_n import Bounds, Index, Lengths, Vectors, row_norms
 from foldin_core.ratings.model import FIRST_FACTOR
+from foldin_core.signals.factors import Factors
 from foldin_core.signals.trend import Trend
 from foldin_core.tuning import Tuning
 
@@ -33,9 +34,9 @@ class ItemSet:
     """That count, decayed."""
     trend: Trend
     tuning: Tuning
-    lengths: Lengths | None = None
-    """For the ``best`` shelf, if there are any that bound more tightly than the vectors' own."""
-    shelves: dict[str, Shelf] = field(default_factory=dict)
+    factors: Factors
+    """Of the trained model. They tell which columns queries use most, which tightens the bounds."""
+    bounds: dict[str, Bounds] = field(default_factory=dict)
     """Those of `KINDS` that have been asked for or loaded."""
 
     @cached_property
@@ -43,28 +44,29 @@ class ItemSet:
         """The squared length of an item's rating factors, averaged over feedback."""
         return float(np.average(row_norms(self.rating_vectors[:, FIRST_FACTOR:]) ** 2, weights=self.counts))
 
-    def section(self, kind: str) -> Section:
-        if kind not in self.shelves:
-            self.shelves[kind] = self._arrange(kind)
+    def index(self, kind: str) -> Index:
+        if kind not in self.bounds:
+            self.bounds[kind] = self._arrange(kind)
         vectors = Vectors.plain(self.rating_vectors) if kind == "rating" else self.vectors
-        return Section(self.first_row, self.shelves[kind], vectors, self.rating_vectors)
+        return Index(self.first_row, self.bounds[kind], vectors, self.rating_vectors)
 
-    def _arrange(self, kind: str) -> Shelf:
-        norms = self.vectors.norms
-        plain = Lengths(norms, np.ones(self.vectors.exact.shape[1], np.float32))
+    def _arrange(self, kind: str) -> Bounds:
         if kind == "best":
             scales = self.trend.rise(self.counts, self.recent) ** np.float32(self.tuning.trend_power)
             if self.first_row:  # a new item's factors stand in for links too, which few users would not earn it
                 scales *= (self.counts + _USERS_FOR_HALF_LINKS / 4) / (self.counts + _USERS_FOR_HALF_LINKS)
-            return Shelf.scaled(self.lengths or plain, scales, self.trend.demand(self.counts, self.recent))
+            lengths = Lengths.against(self.vectors.exact, self.factors.item_gram, self.factors.user_gram.diagonal())
+            return Bounds.scaled(lengths, scales, self.trend.demand(self.counts, self.recent))
         if kind == "similar":
             # The vector of an item with few users points almost anywhere, so its cosines count for less.
             trust = self.counts / (self.counts + _USERS_FOR_HALF_TRUST)
             # The best-known items share an audience with everything, so theirs do too.
             typical = np.square(self.counts).sum(dtype=np.float64) / max(self.counts.sum(dtype=np.float64), 1)
             trust *= (1 + self.counts * np.float32(4 / max(typical, 1))) ** np.float32(_FAME_POWER)
+            norms = self.vectors.norms
+            plain = Lengths(norms, np.ones(self.vectors.exact.shape[1], np.float32))
             scales = np.divide(trust, norms, out=np.zeros_like(trust), where=norms >= SHORTEST_VECTOR)
-            return Shelf.scaled(plain, scales, np.zeros_like(scales))
+            return Bounds.scaled(plain, scales, np.zeros_like(scales))
         if kind == "rating":
-            return Shelf.by_dot(self.rating_vectors)
-        return Shelf.by_prior(self.recent if kind == "trending" else self.counts)
+            return Bounds.by_dot(self.rating_vectors)
+        return Bounds.by_prior(self.recent if kind == "trending" else self.counts)

@@ -14,7 +14,7 @@ _FIRST, _ONE = np.zeros(1, np.int32), np.ones(1, np.float32)
 
 
 def similarity_query(row: int, part: ItemSet, trained: ItemSet, links: SparseRows) -> tuple[Query, SparseRows]:
-    """The query and links that score the ``similar`` shelf, from -1 to 1, for a row of ``part``.
+    """The query and links that score the ``similar`` index, from -1 to 1, for a row of ``part``.
 
     The cosine of the factors finds items with the same audience. A link, which can double it, is what remains once
     other items have explained what they can, so it singles out the sequel from all else that this audience has seen.
@@ -24,10 +24,10 @@ def similarity_query(row: int, part: ItemSet, trained: ItemSet, links: SparseRow
     direction = part.vectors.exact[own] / part.vectors.norms[own]
     query = Query(direction * np.float32(_PLAIN_SHARE))
     if part.rating_vectors.shape[1]:
-        rater = part.rating_vectors[own].copy()
-        rater[:FIRST_FACTOR] = 0
-        rater /= rater @ rater + trained.typical_rating_square + 1e-12
-        query = query._replace(rater=rater, like_slope=_AGREEMENT_SLOPE, like_pivot=_AGREEMENT_PIVOT)
+        rating_vector = part.rating_vectors[own].copy()
+        rating_vector[:FIRST_FACTOR] = 0
+        rating_vector /= rating_vector @ rating_vector + trained.typical_rating_square + 1e-12
+        query = query._replace(rating_vector=rating_vector, like_slope=_AGREEMENT_SLOPE, like_pivot=_AGREEMENT_PIVOT)
     if part is not trained:
         return query, links
     offsets, targets, weights = links.take(np.array([row], np.int32))
@@ -36,4 +36,4 @@ def similarity_query(row: int, part: ItemSet, trained: ItemSet, links: SparseRow
     raised = (
         (1 - _PLAIN_SHARE) * weights / (weights + _HALF_LINK) * (trained.vectors.exact[targets] @ direction).clip(0)
     )
-    return query._replace(sources=_FIRST, signals=_ONE), SparseRows(offsets, targets, raised)
+    return query._replace(sources=_FIRST, preferences=_ONE), SparseRows(offsets, targets, raised)

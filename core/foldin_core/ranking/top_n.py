@@ -1,10 +1,10 @@
-"""Items arranged so that the best few for a query are found without scoring them all.
+"""The top-N index: items arranged so that the best few for a query are found without scoring them all.
 
 Every kind of list has a score of one form::
 
-    scale_j · (query·vector_j + Σ_sources signal·link_j) + prior_weight · prior_j
+    scale_j · (query·vector_j + Σ_sources preference·link_j) + prior_weight · prior_j
 
-times, if it is positive and there is a rater, the chance that they like the item.
+times, if it is positive and the query has a rating vector, the chance that the user likes the item.
 """
 
 import threading
@@ -34,10 +34,10 @@ class Query(NamedTuple):
     """Empty for no factor term."""
     prior_weight: float = 0.0
     sources: Rows = NO_ROWS
-    signals: Floats = NO_FLOATS
-    rater: Floats = NO_FLOATS
+    preferences: Floats = NO_FLOATS
+    rating_vector: Floats = NO_FLOATS
     rated: bool = False
-    """Whether the rater rests on any rating."""
+    """Whether that vector rests on any rating."""
     like_slope: float = 0.0
     """The chance of a like is the logistic function of this times the predicted rating less the pivot. 0 is none."""
     like_pivot: float = 0.0
@@ -59,7 +59,7 @@ class Lengths(NamedTuple):
         return cls(np.sqrt(np.einsum("ij,ij,j->i", vectors, vectors, spread**-2)), spread)
 
 
-class Shelf(NamedTuple):
+class Bounds(NamedTuple):
     """The bounds for one kind of list: ``query·vector ≤ query·centre + ‖query∘spread‖ ‖(vector - centre)/spread‖``."""
 
     table: Floats
@@ -72,7 +72,7 @@ class Shelf(NamedTuple):
     """For each place in that order, the highest scaled norm and the highest prior from there on."""
 
     @classmethod
-    def of(cls, norms: Floats, scales: Floats, priors: Floats, frame: Floats) -> "Shelf":
+    def of(cls, norms: Floats, scales: Floats, priors: Floats, frame: Floats) -> "Bounds":
         table = np.column_stack((scales, _SAFETY * norms * scales, priors))
         bounds = table[:, 1:]
         order = np.argsort(-(bounds / bounds.max(axis=0, initial=1e-30)).max(axis=1)).astype(np.int32)
@@ -82,16 +82,16 @@ class Shelf(NamedTuple):
         return cls(table, frame, order, np.maximum.accumulate(bounds[order[::-1]])[::-1].copy())
 
     @classmethod
-    def scaled(cls, lengths: Lengths, scales: Floats, priors: Floats) -> "Shelf":
+    def scaled(cls, lengths: Lengths, scales: Floats, priors: Floats) -> "Bounds":
         """For vectors around the origin."""
         return cls.of(lengths.norms, scales, priors, np.stack((np.zeros_like(lengths.spread), lengths.spread)))
 
     @classmethod
-    def by_prior(cls, priors: Floats) -> "Shelf":
+    def by_prior(cls, priors: Floats) -> "Bounds":
         return cls.scaled(Lengths(np.zeros_like(priors), NO_FLOATS), np.zeros_like(priors), priors)
 
     @classmethod
-    def by_dot(cls, vectors: Floats) -> "Shelf":
+    def by_dot(cls, vectors: Floats) -> "Bounds":
         """For the plain dot product with vectors that share a large common part."""
         centre = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
         offsets = vectors - centre
@@ -125,11 +125,11 @@ class Vectors(NamedTuple):
         return cls(exact, NO_FLOATS, np.empty((0, 0), np.int8), NO_FLOATS)
 
 
-class Section(NamedTuple):
-    """A shelf of consecutive rows, with the arrays that its scores read."""
+class Index(NamedTuple):
+    """The bounds of consecutive rows, with the arrays that their scores read."""
 
     first_row: int
-    shelf: Shelf
+    bounds: Bounds
     vectors: Vectors
     rating_vectors: Floats
 
@@ -139,16 +139,16 @@ def row_norms(vectors: Floats) -> Floats:
 
 
 def best_rows(
-    sections: Sequence[Section], links: SparseRows, query: Query, n: int, allowed: Mask | None, exclude: Rows
+    indexes: Sequence[Index], links: SparseRows, query: Query, n: int, allowed: Mask | None, exclude: Rows
 ) -> tuple[Rows, Floats]:
-    """The top ``n`` rows and their scores, with ties by row. Links lead only to the section that starts at row 0."""
+    """The top ``n`` rows and their scores, with ties by row. Links lead only to the index that starts at row 0."""
     if n <= 0:
         return NO_ROWS, NO_FLOATS
     scores, rows = np.empty(n, np.float32), np.empty(n, np.int32)
     scores.fill(-np.inf)
     rows.fill(-1)
-    vector, prior_weight, sources, signals, rater, _, like_slope, like_pivot, unlinked_gain = query
-    for first_row, (table, frame, order, limits), (vectors, _, codes, steps), rating_vectors in sections:
+    vector, prior_weight, sources, preferences, rating_vector, _, like_slope, like_pivot, unlinked_gain = query
+    for first_row, (table, frame, order, limits), (vectors, _, codes, steps), rating_vectors in indexes:
         if first_row:
             vector, sources = query.vector * unlinked_gain, NO_ROWS
         if allowed is not None and len(order) > _LARGE:
@@ -156,7 +156,7 @@ def best_rows(
             if np.count_nonzero(own) < len(order) // 32:
                 order, limits = own.nonzero()[0].astype(np.int32), _NO_LIMITS
         items = first_row, vectors, codes, steps, rating_vectors, table, frame, order, limits
-        asked = vector, prior_weight, *links, sources, signals, rater, like_slope, like_pivot
+        asked = vector, prior_weight, *links, sources, preferences, rating_vector, like_slope, like_pivot
         scan(*(*items, *asked, _EVERYTHING if allowed is None else allowed, exclude, _zeros(len(table)), scores, rows))
     count = sort_best_first(scores, rows)
     return rows[:count], scores[:count]

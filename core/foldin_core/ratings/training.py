@@ -9,12 +9,13 @@ from foldin_core.data.blocks import Histories, shards
 from foldin_core.data.interactions import Interactions
 from foldin_core.data.sparse_rows import SparseRows
 from foldin_core.errors import TrainingError
+from foldin_core.progress import Progress
 from foldin_core.ratings.bayes import Bayes
 from foldin_core.ratings.least_squares import Als, Loss, Sgd, SvdPlusPlus
 from foldin_core.ratings.model import ITEM_BIAS, USER_BIAS, RatingModel
 from foldin_core.ratings.sides import Side
 from foldin_core.ratings.trainer import Trainer
-from foldin_core.settings import Progress, TrainingSettings
+from foldin_core.settings import TrainingSettings
 
 # In deviations of the ratings. Predicting the mean scores 1.
 _DIVERGED_RMSE = 3.0

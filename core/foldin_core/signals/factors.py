@@ -4,6 +4,7 @@ The loss is ``Σ_pairs w (p·q - 1)² + unobserved·Σ_all (p·q)² + Σ_rows ri
 """
 
 from concurrent.futures import Executor
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -14,11 +15,29 @@ from foldin_core.data.threads import for_row_blocks, ranking_blocks
 from foldin_core.kernels.codes import CODE_WIDTH
 from foldin_core.kernels.implicit import improve_rows
 from foldin_core.kernels.simd import new_table, width_for
-from foldin_core.settings import Progress
-from foldin_core.signals.reach import Factors, ridge_for
+from foldin_core.progress import Progress
 
 FACTORS = CODE_WIDTH
 SWEEPS = 4
+
+_Counts = TypeVar("_Counts", float, Floats)
+
+
+class Factors(NamedTuple):
+    """The items of implicit ALS, and what a fold-in on either side needs. The items' Gram matrix is diagonal."""
+
+    vectors: Floats
+    item_gram: Floats
+    """That diagonal, times the weight of unobserved pairs."""
+    user_gram: Floats
+    """The users' whole Gram matrix, times the same weight."""
+    user_ridge: float
+    item_ridge: float
+
+
+def ridge_for(unit: float, counts: _Counts) -> _Counts:
+    """The penalty on a row with this many pairs."""
+    return cast(_Counts, unit * (counts + 1) ** 0.5)
 
 
 def fit_factors(

@@ -55,11 +55,7 @@ def learn_links(overlaps: Overlaps, ridge: float, pool: Executor) -> SparseRows:
 
 def _squares(items: SparseRows, user_weights: Floats) -> Floats:
     """These items' part of the Gram matrix's diagonal."""
-    used = np.diff(items.offsets) > 0
-    squares = np.zeros(len(used), np.float32)
-    weighted = items.values * user_weights.take(items.columns)
-    squares[used] = np.add.reduceat(weighted * items.values, items.offsets[:-1][used])
-    return squares
+    return items._replace(values=items.values * user_weights.take(items.columns) * items.values).totals(np.float32)
 
 
 def _offer_slab(

@@ -1,1 +1,6 @@
 """From feedback to a model: fitting, the holdout, the tuner and evaluation."""
+
+from foldin_core.training.evaluation import evaluate
+from foldin_core.training.training import train
+
+__all__ = ["evaluate", "train"]

@@ -12,12 +12,12 @@ from foldin_core.data.interactions import History, Interactions
 from foldin_core.data.threads import thread_pool
 from foldin_core.errors import TrainingError
 from foldin_core.model import Model, Strategy
+from foldin_core.progress import Progress, part_of, unwatched
 from foldin_core.ratings.cf import NEIGHBOURHOOD_RATINGS, NeighbourSettings, RatingMatrix
 from foldin_core.ratings.model import RatingModel
 from foldin_core.ratings.training import train_rating_model
-from foldin_core.settings import Algorithm, Progress, TrainingSettings
+from foldin_core.settings import Algorithm, TrainingSettings
 from foldin_core.training import metrics
-from foldin_core.training.fitting import part_of
 from foldin_core.training.training import train
 
 Predictor = Callable[[int, History, Rows], Floats]
@@ -47,7 +47,7 @@ def evaluate(
     split: Literal["random", "time"] = "random",
     seed: int = 0,
     threads: int | None = None,
-    progress: Progress | None = None,
+    progress: Progress = unwatched,
 ) -> list[dict[str, Any]]:
     """One row for each method, with the keys name, rmse, mae, ndcg, recall, coverage and seconds.
 
@@ -56,7 +56,6 @@ def evaluate(
     figure that does not apply is ``None``, and data without ratings has no rows for the methods that need them. Large
     data is sampled by user, and every method is scored on the same users.
     """
-    progress = progress or (lambda _: None)
     rng = np.random.default_rng(seed)
     training, held = _split(_sample(interactions, rng), split, seed)
     relevant, listed = metrics.relevant_pairs(training, held)

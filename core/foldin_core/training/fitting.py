@@ -14,10 +14,11 @@ from foldin_core.data.recent import HISTORY_LIMIT, oldest_first
 from foldin_core.data.sparse_rows import SparseRows
 from foldin_core.kernels.preferences import pair_weights
 from foldin_core.model import Model
+from foldin_core.progress import Progress, part_of
 from foldin_core.ranking.item_set import ItemSet
-from foldin_core.ranking.top_n import Lengths, Vectors
+from foldin_core.ranking.top_n import Vectors
 from foldin_core.ratings.training import train_rating_model
-from foldin_core.settings import Progress, TrainingSettings
+from foldin_core.settings import TrainingSettings
 from foldin_core.signals.factors import fit_factors
 from foldin_core.signals.links import count_overlaps, learn_links
 from foldin_core.signals.reach import Reach
@@ -26,11 +27,6 @@ from foldin_core.tuning import Tuning
 
 _Part = TypeVar("_Part")
 _KEPT_PARTS = 3
-
-
-def part_of(progress: Progress, start: float, end: float) -> Progress:
-    """Progress for a step that covers this part of the whole."""
-    return lambda share: progress(start + (end - start) * share)
 
 
 class Fitter:
@@ -62,8 +58,6 @@ class Fitter:
             "factors", (power, loss), lambda: fit_factors(*pairs, *loss, self._seed, pool, part_of(progress, 0, 0.4))
         )
         vectors = self._reuse("vectors", (power, loss), lambda: Vectors.coded(factors.vectors))
-        squares = factors.item_gram, factors.user_gram.diagonal()
-        lengths = self._reuse("lengths", (power, loss), lambda: Lengths.against(factors.vectors, *squares))
         overlaps = self._reuse("overlaps", power, lambda: count_overlaps(*pairs, pool))
         progress(0.75)
         links = self._reuse("links", (power, tuning.link_ridge), lambda: learn_links(overlaps, tuning.link_ridge, pool))
@@ -73,8 +67,8 @@ class Fitter:
         )
         progress(1)
         rating_vectors = self.rating.item_vectors if self.rating else np.empty((self.data.n_items, 0), np.float32)
-        items = ItemSet(0, vectors, rating_vectors, self._counts, recent, trend, tuning, lengths)
-        return Model(self.rating, Reach(factors, links, self._typical_strength, self.clock.runs), items)
+        items = ItemSet(0, vectors, rating_vectors, self._counts, recent, trend, tuning, factors)
+        return Model(Reach(factors, links, self._typical_strength, self.clock.runs), items, self.rating)
 
     def _reuse(self, name: str, settings: Hashable, build: Callable[[], _Part]) -> _Part:
         """Keeps the few that were used last, as a search goes back to its best after a step or two that fail."""

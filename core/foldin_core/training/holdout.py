@@ -11,8 +11,9 @@ from foldin_core.arrays import Doubles, Mask, Rows
 from foldin_core.data.blocks import Histories, shard_blocks
 from foldin_core.data.interactions import History, Interactions
 from foldin_core.model import Model, Strategy
+from foldin_core.progress import Progress
 from foldin_core.ranking.profile import Profile
-from foldin_core.settings import Progress, TrainingSettings
+from foldin_core.settings import TrainingSettings
 from foldin_core.signals.trend import TICK, Clock
 from foldin_core.training.fitting import Fitter
 from foldin_core.training.metrics import ndcg, random_split, relevant_pairs, rmse, time_split

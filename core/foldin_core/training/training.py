@@ -10,10 +10,11 @@ from foldin_core.data.blocks import Histories, shards
 from foldin_core.data.threads import thread_pool
 from foldin_core.errors import TrainingError
 from foldin_core.model import Model
-from foldin_core.settings import Progress, TrainingSettings
-from foldin_core.training.fitting import Fitter, part_of
+from foldin_core.progress import Progress, part_of, unwatched
+from foldin_core.settings import TrainingSettings
+from foldin_core.training.fitting import Fitter
 from foldin_core.training.holdout import Trial, hold_out
-from foldin_core.training.tuner import FEWEST_USERS, search
+from foldin_core.training.tuner import FEWEST_USERS, find_tuning
 from foldin_core.tuning import Tuning
 
 _DEFAULT_SETTINGS = TrainingSettings()
@@ -27,7 +28,7 @@ def train(
     tuning: Tuning | None = None,
     tune: bool | None = None,
     threads: int | None = None,
-    progress: Progress | None = None,
+    progress: Progress = unwatched,
 ) -> Model:
     """The same data, settings and tuning give the same model, on any number of threads or workers.
 
@@ -37,7 +38,6 @@ def train(
 
     Raises `TrainingError` if there is no feedback or the result is not finite.
     """
-    progress = progress or (lambda _: None)
     settings = settings.resolved()
     data = interactions.usable()
     if not len(data):
@@ -77,6 +77,6 @@ def _try_out(
     fitted = 0.1 if tune else 0.5
     trial = Trial(split, settings, pool, part_of(progress, 0, fitted))
     if tune:
-        tuning, fitted = replace(search(trial, part_of(progress, fitted, 0.9)), pairs=len(data)), 0.9
+        tuning, fitted = replace(find_tuning(trial, part_of(progress, fitted, 0.9)), pairs=len(data)), 0.9
     figures, rejection = trial.judge(trial.fitter.model(tuning, part_of(progress, fitted, 1)))
     return tuning, {"tuned": tune, "holdout": figures, "rejection": rejection}

@@ -8,7 +8,7 @@ import numpy as np
 from foldin_core.arrays import Doubles
 from foldin_core.data.interactions import History
 from foldin_core.data.recent import oldest_first
-from foldin_core.settings import Progress
+from foldin_core.progress import Progress
 from foldin_core.training.holdout import Trial, standard_errors
 from foldin_core.tuning import Tuning
 
@@ -50,16 +50,16 @@ class _Panel:
         self._trial, self._progress = trial, progress
         model = trial.fitter.model(Tuning(), progress)
         self._first = [model.fold_in(history) for history in histories]
-        self._tastes = {self._fold_in_key(Tuning()): [profile.taste for profile in self._first]}
+        self._reach_profiles = {self._fold_in_key(Tuning()): [profile.reach for profile in self._first]}
         self._scores: dict[Tuning, Doubles] = {}
 
     def score(self, tuning: Tuning) -> Doubles:
         if tuning not in self._scores:
             model, key = self._trial.fitter.model(tuning, self._progress), self._fold_in_key(tuning)
-            if key not in self._tastes:
-                self._tastes[key] = [model.taste_of(first.history) for first in self._first]
-            parts = zip(self._tastes[key], self._first, strict=True)
-            profiles = [model.profile_of(first.history, taste, first.rating) for taste, first in parts]
+            if key not in self._reach_profiles:
+                self._reach_profiles[key] = [model.reach_profile(first.history) for first in self._first]
+            parts = zip(self._reach_profiles[key], self._first, strict=True)
+            profiles = [model.profile_of(first.history, reach, first.rating) for reach, first in parts]
             self._scores[tuning] = self._trial.score(model, profiles, _LIST_LENGTH)
         return self._scores[tuning]
 
@@ -68,7 +68,7 @@ class _Panel:
         return tuning.unobserved, tuning.factor_ridge, tuning.event_power, tuning.recency, tuning.recency_half_life
 
 
-def search(trial: Trial, progress: Progress) -> Tuning:
+def find_tuning(trial: Trial, progress: Progress) -> Tuning:
     """Start from the defaults, so that the result depends on the data alone."""
     done = 0.0
 

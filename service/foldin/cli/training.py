@@ -70,13 +70,13 @@ def evaluate(split: Literal["random", "time"], seed: int, as_json: bool) -> None
 
     from foldin.memory.snapshot import Snapshots
     from foldin.training.data import load_interactions
+    from foldin_core import training
     from foldin_core.errors import TrainingError
-    from foldin_core.training import evaluation
 
     with terminal.progress_bar("Evaluating") as report:
         interactions, _ = load_interactions(database, Snapshots(database, settings).current())
         try:
-            rows = evaluation.evaluate(interactions, split=split, seed=seed, threads=settings.threads, progress=report)
+            rows = training.evaluate(interactions, split=split, seed=seed, threads=settings.threads, progress=report)
         except TrainingError as error:
             raise click.ClickException(str(error)) from None
     if as_json:

@@ -11,11 +11,11 @@ from foldin.ingest.fields import numbers, times
 from foldin.ingest.fields.ids import read_ids, read_types, without_float_suffix
 from foldin.ingest.formats.table import Selection, Table
 from foldin.ingest.names import ID_FIELDS
-from foldin.ingest.progress import Progress, stage
 from foldin.ingest.report import LISTED_LINES
 from foldin.ingest.scratch import Reading
 from foldin.ingest.sorting import ROW, Buckets, FeedbackBatch
 from foldin.rules import EARLIEST_TIME, MAX_EVENT_VALUE, NO_TIME, NO_VALUE, Scale
+from foldin_core.progress import Progress, part_of
 
 CHUNK_ROWS = 1_000_000
 Fault = tuple[str, str, NDArray[np.bool_]]
@@ -29,7 +29,7 @@ class Feedback:
         self._reading = reading
         self._are_events = reading.kind == "events"
         with reading.filling("cells", selection):
-            table.load(selection, stage(progress, 0, 0.5))
+            table.load(selection, part_of(progress, 0, 0.5))
 
         self._words = {
             field.removesuffix("_id"): read_ids(field, table.names[selection[field][0]], table, reading)
@@ -47,9 +47,9 @@ class Feedback:
             self._number = numbers.value_column(reading)
 
         self._buckets = Buckets(reading.folder, self._words["user"].row_counts)
-        used = self._check_rows(stage(progress, 0.6, 0.9))
+        used = self._check_rows(part_of(progress, 0.6, 0.9))
         reading.db.close()  # frees its memory
-        reading.report.accept(self._buckets.sort(stage(progress, 0.9, 1), are_events=self._are_events))
+        reading.report.accept(self._buckets.sort(part_of(progress, 0.9, 1), are_events=self._are_events))
 
         # An id that occurs only in bad rows is left out, and the others close ranks.
         self._positions = {name: (np.cumsum(mask) - 1).astype(np.int32) for name, mask in used.items()}

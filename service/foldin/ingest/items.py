@@ -12,8 +12,8 @@ from foldin.ingest.fields.columns import title_stands_in
 from foldin.ingest.fields.ids import BadCell, read_ids, without_float_suffix
 from foldin.ingest.fields.items import RecordReader, id_text
 from foldin.ingest.formats.table import Selection, Table
-from foldin.ingest.progress import Progress
 from foldin.ingest.scratch import Reading
+from foldin_core.progress import Progress
 
 _FOOTER = re.compile(
     r"\W*((grand |sub)?totals?|totale|summe|gesamt|итого|合计|总计)\s*($|[:(：]|\d+ )"  # noqa: RUF001

@@ -14,11 +14,11 @@ from foldin.ingest.fields.columns import select_columns
 from foldin.ingest.formats.detect import open_table
 from foldin.ingest.items import Items
 from foldin.ingest.options import ReadOptions
-from foldin.ingest.progress import Progress, stage, unwatched
 from foldin.ingest.report import FileReport
 from foldin.ingest.scratch import Reading, start_reading
 from foldin.ingest.sorting import FeedbackBatch
 from foldin.rules import Kind, Scale
+from foldin_core.progress import Progress, part_of, unwatched
 
 
 @dataclass(frozen=True)
@@ -66,13 +66,13 @@ def read_file(
 
 def _check(path: Path, reading: Reading, progress: Progress) -> CheckedFile:
     try:
-        table = open_table(path, reading, stage(progress, 0, 0.1))
+        table = open_table(path, reading, part_of(progress, 0, 0.1))
         selection = select_columns(table, reading)
         if reading.kind == "items":
-            items = Items(table, selection, reading, stage(progress, 0.1, 0.95))
+            items = Items(table, selection, reading, part_of(progress, 0.1, 0.95))
             checked = CheckedFile(reading.report, items.item_ids, items=items.batches)
         else:
-            rows = Feedback(table, selection, reading, stage(progress, 0.1, 1))
+            rows = Feedback(table, selection, reading, part_of(progress, 0.1, 1))
             checked = CheckedFile(
                 reading.report, rows.item_ids, rows.user_ids, rows.event_types, rows.scale, rows.batches
             )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from foldin.ingest.progress import Progress
+from foldin_core.progress import Progress
 
 ROW = np.dtype([("user", "i4"), ("item", "i4"), ("type", "i4"), ("value", "f8"), ("time", "i8")], align=True)
 BUCKET_ROWS = 500_000

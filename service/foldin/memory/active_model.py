@@ -16,10 +16,7 @@ from foldin.store import models
 from foldin.store.connection.database import Database
 from foldin_core.arrays import Rows
 from foldin_core.errors import ModelFormatError
-from foldin_core.model import Model, NewItem
-from foldin_core.model_format import load_model
-from foldin_core.ranking.profile import Profile
-from foldin_core.ratings.model import RatingProfile
+from foldin_core.serving import Model, NewItem, Profile, RatingProfile, load_model
 
 ITEM_KEYS_FILE = "item_keys.npy"
 

@@ -10,9 +10,8 @@ from foldin.memory.feedback import Feedback
 from foldin.memory.pairs import is_evidence, to_history
 from foldin.store.tables import State
 from foldin_core.arrays import Rows
-from foldin_core.data.interactions import Interactions
-from foldin_core.data.sparse_rows import SparseRows
-from foldin_core.ratings.cf import RatingMatrix
+from foldin_core.data import Interactions
+from foldin_core.serving import RatingMatrix, SparseRows
 
 _QUICK_PAIRS = 20_000
 _REST_PER_BUILD = 20

@@ -18,7 +18,6 @@ from foldin_core.arrays import Doubles, Rows
 _Fields = tuple[Any, ...]
 _Recent = tuple[int, bytes]
 """A changed pair's place in the snapshot, or -1, and its bytes, which are none once it is gone."""
-_SHORT_HISTORY = 2000
 _PACKED = struct.Struct("=ifIfIII")
 """`PAIR`, for single pairs: joining bytes is several times quicker than joining structured arrays."""
 
@@ -70,16 +69,6 @@ class Feedback:
     def pairs(self, user: int) -> Pairs:
         """In no particular order."""
         return self._pairs_with(user, list(self._recent.get(user, {}).values()))
-
-    def preview(self, changes: Changes) -> tuple[int, Pairs] | None:
-        """If the changes are one pair of a user with a short history, that user and the pairs that they will have."""
-        if len(changes) != 1 or changes.state.seq <= self.snapshot.seq:
-            return None
-        for user, place, _, new in self._updates(changes):
-            if self._pair_count(user) <= _SHORT_HISTORY:
-                recent = self._recent.get(user, {}) | {new[0]: _recent_entry(place, new)}
-                return user, self._pairs_with(user, list(recent.values()))
-        return None
 
     def pair(self, user: int, item: int) -> _Fields:
         return BLANK if user in self._erased else self._find(user, item)[1]

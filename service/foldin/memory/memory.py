@@ -20,7 +20,7 @@ from foldin.store import configuration
 from foldin.store.connection.database import Database
 from foldin.store.keys import Key
 from foldin_core.arrays import Mask, Rows
-from foldin_core.ratings.model import RatingProfile
+from foldin_core.serving import RatingProfile
 
 _CACHED_MASKS = 64
 
@@ -45,7 +45,6 @@ class Live:
         """Like ``changed_users``, what ``new_items`` has yet to hear of."""
         self.crowd = Crowd()
         self._users = UserCache()
-        self._anticipated: tuple[Changes, Person] | None = None
         self._key_masks: dict[CategoryFilter, Mask] = {}
         self._row_masks: dict[CategoryFilter, Mask | None] = {}
 
@@ -70,11 +69,6 @@ class Live:
     def model_version(self) -> int | None:
         return self.served.version.version if self.served else None
 
-    @property
-    def folds_in_often(self) -> bool:
-        """Whether more users ask for lists than the cache holds."""
-        return self._users.people.has_overflowed
-
     def awaits_import(self, seq: int) -> bool:
         """Whether an import that ended by ``seq`` has yet to reach memory."""
         return self.feedback.snapshot.seq < min(self.state.import_seq, seq)
@@ -87,11 +81,6 @@ class Live:
         if self.new_items and (with_new_items := self.new_items.refresh(set(), set())):
             self.set_new_items(with_new_items)
         return bool(self.new_items and self.new_items.is_behind)
-
-    def anticipate(self, changes: Changes) -> None:
-        """Fold a lone write in while its commit waits for the disk. Nothing shows unless `apply` gets these changes."""
-        if preview := self.feedback.preview(changes):
-            self._anticipated = changes, fold_in(self.served, *preview)
 
     def apply(self, changes: Changes) -> None:
         self.catalogue.make_room(changes.state.last_item_key)
@@ -110,9 +99,6 @@ class Live:
             if self.new_items:
                 self.changed_users.add(user)
                 self.changed_items.add(pair[0])
-        if self._anticipated and self._anticipated[0] is changes:
-            self._users.add_person(self._anticipated[1])
-        self._anticipated = None
         if len(erased) < len(changes.tombstones):  # a deleted item may be in anyone's history
             self._start_afresh()
         if changes.keys is not None:
@@ -185,6 +171,5 @@ class Live:
     def _start_afresh(self) -> None:
         """Drop all that was derived from the feedback or the model."""
         self._users, self._key_masks, self._row_masks = UserCache(), {}, {}
-        self._anticipated = None
         self.new_items = NewItems(self.served, self.feedback, self.catalogue, self.new_items) if self.served else None
         self.changed_users, self.changed_items = set(), set()

@@ -11,8 +11,7 @@ from foldin.memory.catalogue import Catalogue
 from foldin.memory.feedback import Feedback
 from foldin.memory.pairs import PAIR, USERS, is_evidence, latest_times, to_history
 from foldin_core.arrays import Mask
-from foldin_core.model import NewItem
-from foldin_core.ranking.profile import Profile
+from foldin_core.serving import NewItem, Profile
 
 _USERS_PER_ITEM = 200
 _TURN_SECONDS = 1.0

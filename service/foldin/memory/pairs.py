@@ -11,8 +11,7 @@ from foldin import clock
 from foldin.rules import MAX_EVENT_TYPES
 from foldin.store.configuration import EventType
 from foldin_core.arrays import Doubles, Mask, Offsets, Rows, Seconds
-from foldin_core.data.events import event_strength
-from foldin_core.data.interactions import History
+from foldin_core.data import History, event_strength
 
 PAIR = np.dtype(
     [

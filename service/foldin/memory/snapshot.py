@@ -12,9 +12,7 @@ from numpy.typing import NDArray
 from foldin.errors import FoldinError
 from foldin.memory import pairs as pair_rules
 from foldin.memory.pairs import BLANK, EVENT_FIELDS, NO_PAIRS, PAIR, RATING_FIELDS, Pairs, pair_codes
-from foldin.memory.shared_read import read_all_ratings
 from foldin.runtime.cache import FolderCache
-from foldin.runtime.child import Report
 from foldin.runtime.logs import log
 from foldin.settings import Settings
 from foldin.store import changes, configuration, ids, removal
@@ -22,6 +20,7 @@ from foldin.store.connection.branches import HistoryForked
 from foldin.store.connection.database import Database
 from foldin.store.connection.transaction import Transaction
 from foldin_core.arrays import Doubles, Offsets, Rows
+from foldin_core.progress import Progress
 
 _FORMAT = "v1-"
 """Change this with the layout or the meaning of the arrays, and older cache files are built again."""
@@ -105,13 +104,12 @@ def digested_users(tx: Transaction, after_key: int = 0) -> NDArray[Any]:
     return np.fromiter(users, [("key", "i4"), ("digest", "S16")])
 
 
-def _advance(old: Snapshot, tx: Transaction, settings: Settings) -> Snapshot:
+def _advance(old: Snapshot, tx: Transaction) -> Snapshot:
     weights = pair_rules.weights_by_key(configuration.event_types(tx))
     tombstones = removal.tombstones_after(tx, old.seq)
     erased = [stone.key for stone in tombstones if stone.kind == "users"]
-    ratings = changes.changed_ratings(tx, old.seq) if old.seq else read_all_ratings(tx, settings)
     users, pairs = old.updated_pairs(
-        updates_from(ratings, changes.changed_events(tx, old.seq), weights),
+        updates_from(changes.changed_ratings(tx, old.seq), changes.changed_events(tx, old.seq), weights),
         erased,
         [stone.key for stone in tombstones if stone.kind == "items"],
     )
@@ -133,7 +131,7 @@ class Snapshots:
     """The machine's one cached snapshot, which any process brings up to date for all."""
 
     def __init__(self, database: Database, settings: Settings) -> None:
-        self._database, self._settings = database, settings
+        self._database = database
         self._cache = FolderCache(settings.cache_dir / "feedback")
 
     def cached(self) -> Snapshot:
@@ -151,7 +149,7 @@ class Snapshots:
                 if max(state.ratings_seq, state.events_seq, state.bulk_seq, state.tombstones_seq) <= old.seq:
                     position = np.array([state.seq, state.changed_rows], np.int64)
                     return Snapshot(position, *(getattr(old, field.name) for field in fields(old)[1:]))
-                new = _advance(old, tx, self._settings)
+                new = _advance(old, tx)
             try:
                 return self._save(new)
             except HistoryForked:
@@ -177,6 +175,6 @@ class Snapshots:
         return Snapshot(*(np.asarray(np.load(folder / f"{field.name}.npy", "r")) for field in fields(Snapshot)))
 
 
-def refresh_cached_snapshot(settings: Settings, _report: Report) -> None:
+def refresh_cached_snapshot(settings: Settings, _report: Progress) -> None:
     """A task for a child process."""
     Snapshots(Database(settings), settings).current()

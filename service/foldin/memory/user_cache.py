@@ -10,8 +10,7 @@ from foldin.memory.active_model import Served
 from foldin.memory.pairs import Pairs
 from foldin.runtime import metrics
 from foldin_core.arrays import Rows
-from foldin_core.ranking.top_n import Query
-from foldin_core.ratings.model import RatingProfile
+from foldin_core.serving import Query, RatingProfile
 
 T = TypeVar("T")
 
@@ -51,7 +50,7 @@ class UserCache:
         pairs = person.pairs
         size = person.seen.nbytes + (0 if isinstance(pairs.base, np.ndarray) else pairs.nbytes)  # a view is free
         if query := person.query:
-            size += query.vector.nbytes + query.sources.nbytes + query.signals.nbytes + query.rater.nbytes
+            size += query.vector.nbytes + query.sources.nbytes + query.preferences.nbytes + query.rating_vector.nbytes
         return self.people.add(person.user, person, size)
 
     def add_rater(self, user: int, rater: RatingProfile) -> RatingProfile:
@@ -68,7 +67,6 @@ class _Latest(Generic[T]):
     def __init__(self, budget: int) -> None:
         self._entries: OrderedDict[int, tuple[T, int]] = OrderedDict()
         self._room = budget
-        self.has_overflowed = False
 
     def get(self, user: int) -> T | None:
         entry = self._entries.get(user)
@@ -79,7 +77,6 @@ class _Latest(Generic[T]):
         self._room -= size + _OBJECT_BYTES
         while self._room < 0:
             self._room += self._entries.popitem(last=False)[1][1]
-            self.has_overflowed = True
         return value
 
     def drop(self, user: int) -> None:

@@ -1,6 +1,5 @@
 """Top-N lists, by every strategy."""
 
-import asyncio
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, cast
 
@@ -15,9 +14,8 @@ from foldin.recommend.selection import Selection, finish_items, seen_keys
 from foldin.schemas.answers import Reason, Recommendation, Recommendations
 from foldin.schemas.list_options import CF_STRATEGIES, CategoryFilter, ListOptions
 from foldin_core.arrays import Floats, Mask, Rows
-from foldin_core.model import Strategy as ModelStrategy
-from foldin_core.ranking.reasons import strongest_reasons
-from foldin_core.ratings.cf import RatingMatrix
+from foldin_core.serving import RatingMatrix, strongest_reasons
+from foldin_core.serving import Strategy as ModelStrategy
 
 Reasons = list[tuple[Rows, Floats]]
 
@@ -156,8 +154,6 @@ async def recommend(
         require_ratings(live, f"strategy={options.strategy}")
         if options.strategy != "rating" and live.feedback.totals[RATINGS]:
             matrix = (await live.crowd.view(live.feedback, live.state)).ratings
-    elif live.folds_in_often:
-        await asyncio.sleep(0)  # lines up concurrent requests' fold-ins, as `Selection.run` does their scans
     request = _Request(live, person_of(), options, candidates, matrix)
     picks, reasons = await request.selection.run(request.compute)
     ids = live.catalogue.ids

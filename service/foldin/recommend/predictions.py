@@ -15,8 +15,7 @@ from foldin.memory.pairs import EVENTS, RATING_SUM, RATINGS, Pairs, to_history
 from foldin.schemas.answers import Prediction
 from foldin.schemas.list_options import CF_STRATEGIES, StrategyOptions
 from foldin_core.arrays import Rows
-from foldin_core.ratings.cf import NeighbourSettings
-from foldin_core.ratings.model import BASES, Basis, Predictions, RatingProfile
+from foldin_core.serving import BASES, Basis, NeighbourSettings, Predictions, RatingProfile
 
 _USERS_BETWEEN_PAUSES = 16
 

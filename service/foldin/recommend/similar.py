@@ -13,7 +13,7 @@ from foldin.recommend.selection import Selection, finish_items
 from foldin.schemas.answers import ItemVectors, SimilarItem, SimilarItems, UserVectors, Vectors
 from foldin.schemas.list_options import Page, SimilarOptions
 from foldin_core.arrays import Floats, Rows
-from foldin_core.ranking.profile import Profile
+from foldin_core.serving import Profile
 
 MAX_SIMILAR_USERS = 1000
 _USER_POOL = 300
@@ -72,7 +72,7 @@ async def similar_users(live: Live, user_id: str, page: Page) -> list[tuple[int,
 
 def _likeness(one: Profile, other: Profile) -> float:
     """The cosine of what two users go for, averaged with that of how they rate it if both do."""
-    vectors = [(one.reach, other.reach)]
+    vectors = [(one.reach.factors, other.reach.factors)]
     if one.rating and other.rating and one.rating.rated and other.rating.rated:
         vectors.append((one.rating.factors, other.rating.factors))
     cosines = [float(a @ b) / (float(a @ a) * float(b @ b) or 1.0) ** 0.5 for a, b in vectors]

@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 from foldin.errors import FoldinError
 
 T = TypeVar("T")
-Report = Callable[[float], None]
 
 _NICENESS = 15
 

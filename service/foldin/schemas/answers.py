@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from foldin.schemas.fields import Time
 from foldin.schemas.list_options import Strategy
-from foldin_core.ratings.model import Basis
+from foldin_core.serving import Basis
 
 
 def shown_as(**values: Any) -> ConfigDict:

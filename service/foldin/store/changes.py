@@ -67,13 +67,9 @@ def any_events_deleted(tx: Transaction, after: int) -> bool:
 
 
 def changed_ratings(tx: Transaction, after: int) -> NDArray[Any]:
+    if after == 0:
+        return tx.array(RATING_ROW, f"SELECT {_RATING} FROM ratings")
     return tx.array(RATING_ROW, f"SELECT {_RATING} FROM ratings WHERE {_ANY}", after)
-
-
-def ratings_of(tx: Transaction, user_keys: Sequence[range]) -> NDArray[Any]:
-    sql = f"SELECT {_RATING} FROM ratings WHERE user_key >= ? AND user_key < ?"
-    parts = [tx.array(RATING_ROW, sql, keys.start, keys.stop) for keys in user_keys]
-    return np.concatenate([np.empty(0, RATING_ROW), *parts])
 
 
 def changed_events(tx: Transaction, after: int) -> NDArray[Any]:

@@ -24,8 +24,7 @@ def _id_hash(user_id: str) -> int:
 
 def find_keys(tx: Transaction, subject: Subject, ids: Sequence[str]) -> dict[str, int]:
     column, values = ("id_hash", [*map(_id_hash, ids)]) if subject == "users" else ("id", ids)
-    test, wanted = ("= ?", values[0]) if len(ids) == 1 else (tx.IN_LIST, tx.as_list(values))  # a list is twice as slow
-    found = dict(tx.rows(f"SELECT id, key FROM {subject} WHERE {column} {test}", wanted))
+    found = dict(tx.rows(f"SELECT id, key FROM {subject} WHERE {column} {tx.IN_LIST}", tx.as_list(values)))
     return {identifier: found[identifier] for identifier in ids if identifier in found}
 
 

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, TypeVar
@@ -17,7 +18,6 @@ from foldin.settings import Settings
 from foldin.store.connection.branches import HistoryForked
 from foldin.store.connection.database import CHUNK_PAUSE_SECONDS, Database, SingleConnection
 from foldin.store.connection.transaction import Step, Transaction
-from foldin.sync.own_thread import OwnThread
 
 T = TypeVar("T")
 Row = TypeVar("Row")
@@ -52,7 +52,7 @@ class Writer:
         self._queue: deque[_Request] = deque()
         self._wake = asyncio.Event()
         self._loop = asyncio.get_running_loop()
-        self._thread = OwnThread("writer")
+        self._thread = ThreadPoolExecutor(1, "writer")
         self._stopping = False
 
     async def post(
@@ -95,8 +95,11 @@ class Writer:
                 size += group[-1].size
             await self._serve(group)
             self.queued_rows -= size
-        self._thread.close()
+        self._thread.shutdown()
         self._connection.close()
+
+    def _in_thread(self, work: Callable[[], T]) -> "asyncio.Future[T]":
+        return self._loop.run_in_executor(self._thread, work)
 
     def _submit(self, request: _Request) -> "asyncio.Future[tuple[Any, int]]":
         is_full = request.size and self.queued_rows and self.queued_rows + request.size > self._settings.max_queued_rows
@@ -138,11 +141,11 @@ class Writer:
 
     async def _commit_on_this_history(self, group: list[_Request]) -> tuple[list[Any], Changes | int]:
         try:
-            return await self._thread.call(lambda: self._commit(group))
+            return await self._in_thread(lambda: self._commit(group))
         except HistoryForked:
             log.warning("the database has gone back to an earlier state, as after a failover or a restore")
             await self._reload()
-            return await self._thread.call(lambda: self._commit(group))
+            return await self._in_thread(lambda: self._commit(group))
 
     def _refuse_waiting(self, fault: Exception) -> None:
         while self._queue and isinstance(fault, FoldinError):
@@ -170,9 +173,6 @@ class Writer:
                 results += _perform(tx, list(run))
             follows = can_follow(live.state, tx.state)
             changes = read_changes(tx, live.state.seq, live.weights, live.busy_pairs) if follows else tx.state.seq
-            if writing and isinstance(changes, Changes) and len(changes) == 1 and not self._queue:
-                tx.save_state()  # or the loop would hold the interpreter just when this thread needs it
-                self._loop.call_soon_threadsafe(live.anticipate, changes)
         if writing:
             metrics.COMMIT_SECONDS.observe(time.perf_counter() - start)
         return results, changes
@@ -180,10 +180,10 @@ class Writer:
     async def _reload(self) -> None:
         log.info("loading everything afresh")
         old = self.live.database, self._connection
-        self.live = await self._thread.call(lambda: Live(Database(self._settings), self._settings))
+        self.live = await self._in_thread(lambda: Live(Database(self._settings), self._settings))
         self._connection = SingleConnection(self._settings, self.live.database.position)
         for database in old:
-            await self._thread.call(database.close)
+            await self._in_thread(database.close)
         self.behind.set()
 
     async def _apply(self, changes: Changes) -> None:

@@ -19,9 +19,8 @@ from foldin.store import changes, configuration
 from foldin.store.connection.database import Database
 from foldin.store.connection.transaction import Transaction
 from foldin_core.arrays import Rows
-from foldin_core.cluster.sharded import ShardedHistories
-from foldin_core.data.blocks import Histories
-from foldin_core.data.interactions import Interactions
+from foldin_core.cluster import ShardedHistories
+from foldin_core.data import Histories, Interactions
 from foldin_core.errors import TrainingError
 from foldin_core.settings import TrainingSettings
 

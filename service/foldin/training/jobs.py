@@ -5,12 +5,13 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from foldin.errors import FoldinError
-from foldin.runtime.child import Abandoned, ChildFailed, Report, run_in_child
+from foldin.runtime.child import Abandoned, ChildFailed, run_in_child
 from foldin.schemas.training_options import TrainingOptions
 from foldin.settings import Settings
 from foldin.store import jobs, models
 from foldin.store.connection.database import Database, let_others_write
 from foldin.store.connection.transaction import Transaction
+from foldin_core.progress import Progress
 
 _RENEW_SECONDS = 0.25
 
@@ -22,7 +23,7 @@ def request_training(tx: Transaction, options: TrainingOptions) -> jobs.Job:
     return jobs.enqueue(tx, options.model_dump(exclude_none=True))
 
 
-def _train(settings: Settings, job: jobs.Job, report: Report) -> None:
+def _train(settings: Settings, job: jobs.Job, report: Progress) -> None:
     from foldin.training.trainer import train_job  # only the child needs the training code
 
     train_job(settings, job, report)
@@ -65,7 +66,7 @@ def prune_models(database: Database, wanted: Callable[[], bool] = lambda: True) 
         let_others_write()
 
 
-def train_and_wait(database: Database, settings: Settings, options: TrainingOptions, report: Report) -> jobs.Job:
+def train_and_wait(database: Database, settings: Settings, options: TrainingOptions, report: Progress) -> jobs.Job:
     """Request a job and run it, or follow it if a server gets to it first."""
 
     def show(progress: float) -> bool:

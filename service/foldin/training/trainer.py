@@ -9,7 +9,6 @@ import numpy as np
 from foldin import clock
 from foldin.memory.active_model import ITEM_KEYS_FILE
 from foldin.runtime.cache import scratch_folder
-from foldin.runtime.child import Report
 from foldin.schemas.training_options import TrainingOptions
 from foldin.settings import Settings
 from foldin.store import jobs, models
@@ -17,13 +16,13 @@ from foldin.store.connection.database import Database
 from foldin.training.data import training_data
 from foldin_core.arrays import Rows
 from foldin_core.errors import TrainingError
-from foldin_core.model import Model
-from foldin_core.model_format import save_model
-from foldin_core.training.training import train
+from foldin_core.progress import Progress
+from foldin_core.serving import Model, save_model
+from foldin_core.training import train
 from foldin_core.tuning import Tuning
 
 
-def train_job(settings: Settings, job: jobs.Job, report: Report) -> None:
+def train_job(settings: Settings, job: jobs.Job, report: Progress) -> None:
     start = time.monotonic()
     database = Database(settings)
     with database.read() as tx:

@@ -13,7 +13,6 @@ import numpy as np
 
 from foldin import clock, ingest
 from foldin.errors import FoldinError
-from foldin.ingest.progress import Progress, stage
 from foldin.rules import MAX_METADATA_BYTES, Kind
 from foldin.runtime.cache import scratch_folder
 from foldin.settings import Settings
@@ -21,6 +20,7 @@ from foldin.store import configuration, events, ids, items, ratings, removal
 from foldin.store.connection.database import CHUNK_SECONDS, Database, let_others_write
 from foldin.store.connection.transaction import Transaction
 from foldin_core.arrays import Offsets, Rows
+from foldin_core.progress import Progress, part_of
 
 _CHECKING_SHARE = 0.2
 _IMPORT_LEASE = 10 * clock.SECOND
@@ -39,7 +39,7 @@ def import_file(
     gc.set_threshold(200_000)  # rows make no cycles, and at the default looking for some takes a fifth of the time
     with closing(Database(settings)) as database, scratch_folder(settings) as folder:
         options, type_keys = _complete(options, kind, path, database, settings)
-        checking, storing = stage(progress, 0, _CHECKING_SHARE), stage(progress, _CHECKING_SHARE, 1)
+        checking, storing = part_of(progress, 0, _CHECKING_SHARE), part_of(progress, _CHECKING_SHARE, 1)
         with ingest.read_file(path, kind, options, work_dir=folder, name=name, progress=checking) as checked:
             report = checked.report
             scale = checked.scale if report.accepted else None

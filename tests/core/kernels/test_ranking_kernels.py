@@ -12,9 +12,8 @@ from foldin_core.kernels.codes import CODE_WIDTH, coded_dot
 from foldin_core.kernels.heap import offer, sort_best_first
 from foldin_core.kernels.implicit import improve_rows, solve_row
 from foldin_core.kernels.preferences import fade, grade, pair_weights
-from foldin_core.signals.factors import fit_factors
+from foldin_core.signals.factors import fit_factors, ridge_for
 from foldin_core.signals.links import NEAREST, count_overlaps, learn_links
-from foldin_core.signals.reach import ridge_for
 from tests.core.ranking_data import dense
 
 

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from foldin_core.arrays import NO_ROWS
-from foldin_core.ranking.top_n import Lengths, Query, Section, Shelf, Vectors, best_rows
-from foldin_core.training.training import train
+from foldin_core.ranking.top_n import Bounds, Index, Lengths, Query, Vectors, best_rows
+from foldin_core.training import train
 from tests.core.ranking_data import (
     TASTES,
     from_histories,
@@ -57,14 +57,14 @@ def test_a_list_is_the_top_of_a_plain_full_scoring(seed, rated, strategy, n):
 
 @pytest.mark.parametrize("share", [0.001, 1])
 @pytest.mark.parametrize("spread", [1, 1e-3])
-def test_a_large_shelf_is_exact_under_any_filter_even_where_codes_cannot_tell_items_apart(share, spread):
+def test_a_large_index_is_exact_under_any_filter_even_where_codes_cannot_tell_items_apart(share, spread):
     rng = np.random.default_rng(0)
     exact = rng.standard_normal(16, np.float32) + np.float32(spread) * rng.standard_normal((30_000, 16), np.float32)
     vectors, ones, query = Vectors.coded(exact), np.ones(len(exact), np.float32), exact[0]
     lengths = Lengths.against(exact, *rng.lognormal(0, 3, (2, 16)))
-    section = Section(0, Shelf.scaled(lengths, ones, 0 * ones), vectors, exact)
+    index = Index(0, Bounds.scaled(lengths, ones, 0 * ones), vectors, exact)
     allowed = rng.random(len(exact)) < share
-    found, scores = best_rows([section], planted_model().reach.links, Query(query), 10, allowed, NO_ROWS)
+    found, scores = best_rows([index], planted_model().reach.links, Query(query), 10, allowed, NO_ROWS)
     assert_best(found, scores, exact.astype(np.float64) @ query, allowed, 10)
 
 
@@ -165,11 +165,11 @@ def test_the_parts_of_an_explanation_add_up_to_the_reach():
     model = planted_model(rated=False)
     profile = model.fold_in(planted(rated=False).history(8))
     everything = np.arange(model.n_items, dtype=np.int32)
-    through_factors, through_links = model.reach.contributions(profile.taste, everything, model.reach.factors.vectors)
-    scales, _, priors = model.trained.section("best").shelf.table.T
+    through_factors, through_links = model.reach.contributions(profile.reach, everything, model.reach.factors.vectors)
+    scales, _, priors = model.trained.index("best").bounds.table.T
     linked = (plain_scores(model, profile) - profile.query.prior_weight * priors) / scales
     linked -= model.reach.factors.vectors @ profile.query.vector
-    assert through_factors.sum(axis=1) == pytest.approx(model.reach.factors.vectors @ profile.reach, abs=1e-4)
+    assert through_factors.sum(axis=1) == pytest.approx(model.reach.factors.vectors @ profile.reach.factors, abs=1e-4)
     assert through_links.sum(axis=1) == pytest.approx(linked, abs=1e-5)
 
 

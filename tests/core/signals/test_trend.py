@@ -5,8 +5,8 @@ import pytest
 
 from benchmarks.accuracy import score_lists
 from foldin_core.signals.trend import Clock
+from foldin_core.training import train
 from foldin_core.training.metrics import time_split
-from foldin_core.training.training import train
 from tests.core.ranking_data import DAY, START, from_histories, history, listed, planted, planted_model, with_times
 
 

@@ -14,9 +14,9 @@ from benchmarks.datasets import generate, load
 from foldin_core.data.threads import thread_pool
 from foldin_core.errors import TrainingError
 from foldin_core.settings import TrainingSettings
+from foldin_core.training import train
 from foldin_core.training.holdout import Trial, hold_out
 from foldin_core.training.metrics import ndcg, recall, relevant_pairs
-from foldin_core.training.training import train
 from foldin_core.tuning import Tuning
 from tests.core.ranking_data import from_histories, history, listed, planted, planted_model
 

@@ -1,19 +1,11 @@
-"""The engine's shortcuts give what the plain way does."""
-
-from contextlib import closing
+"""Memory's shortcuts give what the plain way does."""
 
 import numpy as np
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from foldin.memory import pairs, shared_read
 from foldin.memory.catalogue import Catalogue
 from foldin.memory.titles import Titles
-from foldin.rules import NO_TIME
-from foldin.settings import Settings
-from foldin.store.changes import RATING_ROW, changed_ratings
-from foldin.store.connection.database import Database
 from foldin.store.items import ItemRow
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
@@ -53,27 +45,3 @@ def test_the_top_items_are_those_of_a_full_sort(seed, n, levels, share):
     scores, allowed = rng.integers(levels, size=size), rng.random(size) < share
     expected = sorted(np.flatnonzero(allowed).tolist(), key=lambda key: (-scores[key], ids[key]))
     assert catalogue.top(scores, allowed, n).tolist() == expected[:n]
-
-
-@seeded
-@given(st.none() | st.floats(-1e9, 1e9), st.just(NO_TIME) | st.integers(-(10**15), 4 * 10**15))
-def test_a_posted_rating_becomes_the_pair_that_a_snapshot_would_hold(rating, at):
-    _, (expected,) = pairs.from_ratings(np.array([(1, 7, rating, at)], RATING_ROW))
-    np.testing.assert_equal(pairs.from_rating(7, rating, at), expected.item())
-
-
-@pytest.mark.parametrize("written_meanwhile", [False, True])
-def test_a_read_shared_among_processes_gives_the_rows_of_one_moment(
-    shared_site, server, user, monkeypatch, written_meanwhile
-):
-    monkeypatch.setattr(shared_read, "_ROWS_PER_PROCESS", 100)
-    monkeypatch.setattr(shared_read, "available_cores", lambda: 2)
-    users = [f"{user}-{n}" for n in range(20)]
-    server.post("/v1/ratings", [{"user_id": each, "item_id": "a1", "rating": 1} for each in users])
-    options = Settings(data_dir=shared_site.data_dir, database_url=shared_site.database_url)
-    with closing(Database(options)) as database, database.read() as tx:
-        if written_meanwhile:
-            server.post("/v1/ratings", [{"user_id": each, "item_id": "a1", "rating": 2} for each in users])
-        shared, plain = shared_read.read_all_ratings(tx, options), changed_ratings(tx, 0)
-    assert len(plain) > 1000
-    assert np.sort(shared).tobytes() == np.sort(plain).tobytes()

@@ -22,7 +22,7 @@ from foldin_core.data.interactions import Interactions
 from foldin_core.data.sparse_rows import SparseRows
 from foldin_core.errors import TrainingError
 from foldin_core.settings import TrainingSettings
-from foldin_core.training.training import train
+from foldin_core.training import train
 from tests.support.cluster import Cluster
 from tests.support.site import Site, eventually
 

@@ -5,9 +5,7 @@ import secrets
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache
 from itertools import count
-from typing import Any
 
 import orjson
 from starlette.requests import ClientDisconnect
@@ -59,11 +57,6 @@ class _Node:
         return node.routes, values
 
 
-@cache
-def _meters(method: str, path: str, status: int) -> tuple[Any, Any]:
-    return metrics.REQUESTS.labels(method, path, status).inc, metrics.REQUEST_SECONDS.labels(method, path).observe
-
-
 class Dispatcher:
     """Paths that no route has go to ``pages``, which need no credential."""
 
@@ -109,9 +102,8 @@ class Dispatcher:
             await send({"type": "http.response.body", "body": answer})
         # The route's pattern, never its path: ids stay out of logs and metrics, and labels stay few.
         method, path = (method, route.path) if route else ("OTHER", "unmatched")
-        increase, observe = _meters(method, path, status)
-        increase()
-        observe(seconds := time.perf_counter() - start)
+        metrics.REQUESTS.labels(method, path, status).inc()
+        metrics.REQUEST_SECONDS.labels(method, path).observe(seconds := time.perf_counter() - start)
         if self._service.settings.access_log:
             facts = {"method": method, "route": path, "status": status, "ms": round(1000 * seconds, 2)}
             log.info("request", request_id=request_id.decode(), **facts)

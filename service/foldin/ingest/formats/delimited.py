@@ -15,8 +15,8 @@ from foldin.ingest.formats.grid import Grid, Row, head_of, named_fields, usual_w
 from foldin.ingest.formats.limits import MAX_LINE_CHARACTERS
 from foldin.ingest.formats.table import Selection, joined_sql
 from foldin.ingest.formats.text import TextFile
-from foldin.ingest.progress import Progress, unwatched
 from foldin.ingest.scratch import Reading, sql_path, sql_text
+from foldin_core.progress import Progress, unwatched
 
 if TYPE_CHECKING:
     from _csv import Reader

@@ -16,9 +16,9 @@ from foldin.ingest.formats.parquet import ParquetTable
 from foldin.ingest.formats.table import Table
 from foldin.ingest.formats.text import TextFile
 from foldin.ingest.formats.workbook import open_workbook
-from foldin.ingest.progress import Progress
 from foldin.ingest.report import invalid, shorten
 from foldin.ingest.scratch import Reading
+from foldin_core.progress import Progress
 
 GZIP = b"\x1f\x8b"
 ZIP = b"PK\x03\x04"

@@ -11,9 +11,9 @@ from foldin.ingest.cells import looks_like_time, looks_numeric
 from foldin.ingest.formats.limits import check_width
 from foldin.ingest.formats.table import SAMPLE_ROWS, Selection, Table
 from foldin.ingest.names import plain, usual_names
-from foldin.ingest.progress import Progress
 from foldin.ingest.report import invalid, shorten
 from foldin.ingest.scratch import Reading
+from foldin_core.progress import Progress
 
 Row = tuple[int, list[str]]
 """A line number and the cells that start on that line."""

@@ -11,9 +11,9 @@ import duckdb
 from foldin.ingest.formats import limits
 from foldin.ingest.formats.table import SAMPLE_ROWS, Selection, Table, joined_sql, numeric_id_sql
 from foldin.ingest.names import ID_FIELDS
-from foldin.ingest.progress import Progress
 from foldin.ingest.report import invalid, shorten
 from foldin.ingest.scratch import Reading, sql_path
+from foldin_core.progress import Progress
 
 CHUNK_ROWS = 1_000_000
 EXACT_ID_TYPES = ("VARCHAR", "UUID", "BLOB", "INT", "INTEGER")

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from foldin.ingest.progress import Progress
+from foldin_core.progress import Progress
 
 Selection = Mapping[str, Sequence[int]]
 """Field to column, from 0. Only a date and a time of day that stand apart make two columns."""

@@ -8,8 +8,8 @@ from pathlib import Path
 import chardet
 
 from foldin.ingest.formats.limits import MAX_LINE_CHARACTERS, line_too_long
-from foldin.ingest.progress import Progress, unwatched
 from foldin.ingest.report import invalid
+from foldin_core.progress import Progress, unwatched
 
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "cp1252", "gb18030", "utf-16", "utf-16-le", "utf-16-be"]
 SAMPLE_BYTES = 2**24

@@ -9,9 +9,9 @@ import orjson
 
 from foldin.ingest.formats.grid import Grid, Row, head_of, named_fields
 from foldin.ingest.formats.limits import MAX_COLUMNS, MAX_WORKBOOK_MEMORY, too_large
-from foldin.ingest.progress import Progress, unwatched
 from foldin.ingest.report import invalid, shorten
 from foldin.ingest.scratch import Reading
+from foldin_core.progress import Progress, unwatched
 
 UNREADABLE = 3
 """The converter's exit status for a damaged workbook."""

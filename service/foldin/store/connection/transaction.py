@@ -17,7 +17,6 @@ Batches = Generator[list[Any], None, None]
 
 SELECT_STATE = f"SELECT {', '.join(State._fields)} FROM state"
 _UPDATE_STATE = f"UPDATE state SET {', '.join(f'{name} = ?' for name in State._fields)}"
-_PLACES = {name: place for place, name in enumerate(State._fields)}
 LOCK_WAIT_SECONDS = 10
 STEP_ROWS = 5000
 
@@ -70,10 +69,7 @@ class Transaction(ABC):
         return self.run(f"DELETE FROM {table.name} WHERE ({key}) IN ({first})", *parameters)
 
     def update_state(self, **fields: Any) -> None:
-        values = list(self.state)  # `_replace` looks at every field, which a lone write would notice
-        for name, value in fields.items():
-            values[_PLACES[name]] = value
-        self.state = State._make(values)
+        self.state = self.state._replace(**fields)
 
     def announce(self, topic: Topic, rows: int = 0) -> None:
         """Take the next sequence number, so that every process hears of a change to ``topic``."""
@@ -90,14 +86,9 @@ class Transaction(ABC):
         self.update_state(clock=first + count - 1)
         return range(first, first + count)
 
-    def save_state(self) -> None:
-        """`commit` does this too."""
+    def commit(self) -> None:
         if self.state != self._saved:
             self.run(_UPDATE_STATE, *self.state)
-            self._saved = self.state
-
-    def commit(self) -> None:
-        self.save_state()
         self.run("COMMIT")
 
     @abstractmethod
