@@ -10,8 +10,9 @@ from typing import TypeVar
 from threadpoolctl import threadpool_limits
 
 from foldin.access.callers import Access
+from foldin.access.rate_limits import RateLimits
 from foldin.errors import FoldinError
-from foldin.memory.memory import Live
+from foldin.memory.memory import Memory
 from foldin.runtime import metrics
 from foldin.runtime.logs import log
 from foldin.settings import Settings
@@ -30,7 +31,7 @@ _AFTER_SECONDS, _SETTLE_SECONDS = 10.0, 600.0
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.access = Access(settings)
+        self.access, self.rate_limits = Access(settings), RateLimits(settings)
         self.ready = asyncio.Event()
         self.stopping = False
         # Of their own, so that a database that hangs cannot take the threads that answer from memory.
@@ -39,24 +40,24 @@ class Service:
         """Uploads are read one at a time, which bounds their memory."""
 
     @property
-    def live(self) -> Live:
-        return self.writer.live
+    def memory(self) -> Memory:
+        return self.writer.memory
 
     @property
     def database(self) -> Database:
-        return self.live.database
+        return self.memory.database
 
     async def run(self, stop: asyncio.Event) -> None:
         """Load, then keep everything going until ``stop``. Writes that are queued by then are still committed."""
-        live = await asyncio.to_thread(self._load)
-        self.writer = Writer(self.settings, live)
+        memory = await asyncio.to_thread(self._load)
+        self.writer = Writer(self.settings, memory)
         self._upkeep = Upkeep(self.settings, self.writer)
         self.scheduler = Scheduler(self.settings, self.writer)
-        del live  # the writer may replace it
+        del memory  # the writer may replace it
         writing, upkeep = asyncio.create_task(self.writer.run()), asyncio.create_task(self._upkeep.run())
         self.scheduler.start()
         self.ready.set()
-        log.info("ready", model_version=self.live.model_version, seq=self.live.state.seq)
+        log.info("ready", model_version=self.memory.model_version, seq=self.memory.state.seq)
         try:
             await asyncio.wait([writing, upkeep, asyncio.create_task(stop.wait())], return_when="FIRST_COMPLETED")
         finally:
@@ -84,31 +85,31 @@ class Service:
 
     async def wait_for(self, seq: int) -> None:
         """Return once memory shows all feedback up to ``seq``, and the model if that change activated one."""
-        if self.live.state.seq < seq:
+        if self.memory.state.seq < seq:
             await self.writer.catch_up()
-        if self.live.state.seq < seq:
-            detail = f"after: there is no change {seq}; the latest is {self.live.state.seq}. Pass a write's seq."
+        if self.memory.state.seq < seq:
+            detail = f"after: there is no change {seq}; the latest is {self.memory.state.seq}. Pass a write's seq."
             raise FoldinError("invalid_request", detail)
-        await self._wait_until_loaded(seq, _AFTER_SECONDS, with_model=self.live.state.model_seq == seq)
+        await self._wait_until_loaded(seq, _AFTER_SECONDS, with_model=self.memory.state.model_seq == seq)
 
     async def settle(self) -> None:
         """Return once memory shows all that is stored now, imports and models included."""
         await self.writer.catch_up()
-        await self._wait_until_loaded(self.live.state.seq, _SETTLE_SECONDS, with_model=True)
+        await self._wait_until_loaded(self.memory.state.seq, _SETTLE_SECONDS, with_model=True)
 
     async def _wait_until_loaded(self, seq: int, seconds: float, *, with_model: bool) -> None:
         deadline = time.monotonic() + seconds
-        while self.live.awaits_import(seq) or (with_model and self.live.awaits_model(seq)):
+        while self.memory.awaits_import(seq) or (with_model and self.memory.awaits_model(seq)):
             if time.monotonic() > deadline or self.stopping:
                 detail = f"Change {seq} is stored, but this server is still loading it. Try again."
                 raise FoldinError("not_caught_up", detail, headers={"Retry-After": "1"})
             await asyncio.sleep(0.005)
 
-    def _load(self) -> Live:
+    def _load(self) -> Memory:
         threadpool_limits(1)
         metrics.forget_dead_workers()
         warm_up()
-        live = Live(Database(self.settings), self.settings)
+        memory = Memory(Database(self.settings), self.settings)
         gc.collect()
         gc.freeze()  # or every full collection would pause the server to walk numba's and the catalogue's objects
-        return live
+        return memory

@@ -38,13 +38,13 @@ class App:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
-            return await self._live(receive, send)
+            return await self._lifespan(receive, send)
         headers = dict(scope["headers"])
         if b"origin" in headers or b"x-forwarded-for" in headers:
             return await self._with_middleware(scope, receive, send)  # type: ignore[arg-type]
         return await self._dispatch(scope, receive, send, headers)
 
-    async def _live(self, receive: Receive, send: Send) -> None:
+    async def _lifespan(self, receive: Receive, send: Send) -> None:
         """Listen at once, so that health checks are answered while the data loads. Other requests wait for it."""
         await receive()
         stop = asyncio.Event()

@@ -8,15 +8,11 @@ from fastapi.openapi.utils import get_openapi
 from pydantic import TypeAdapter
 
 from foldin.api.http import problems
-from foldin.api.http.route import Route
+from foldin.api.http.route import routes_of
 from foldin.api.routes import administration, credentials, feedback, files, items, lists, predictions, training
 
-ROUTES = [
-    route
-    for module in (feedback, lists, predictions, items, credentials, training, files, administration)
-    for route in module.router.routes
-    if isinstance(route, Route)
-]
+_MODULES = (feedback, lists, predictions, items, credentials, training, files, administration)
+ROUTES = [route for module in _MODULES for route in routes_of(module.router)]
 
 _DESCRIPTION = """
 Post ratings and events; get predictions and top-N lists that reflect them on the very next request.

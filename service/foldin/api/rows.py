@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from foldin.errors import FoldinError
-from foldin.memory.memory import Live
+from foldin.memory.memory import Memory
 from foldin.rules import NO_VALUE
 from foldin.schemas.bodies import InlineEvent, InlineRating
 from foldin.store.events import Event
@@ -18,8 +18,8 @@ def one_or_many(body: T | list[T]) -> tuple[list[T], str]:
     return (body, "body[{}].") if isinstance(body, list) else ([body], "")
 
 
-def rating_rows(live: Live, ratings: Sequence[InlineRating], where: str) -> list[Rating]:
-    scale = live.state.scale
+def rating_rows(memory: Memory, ratings: Sequence[InlineRating], where: str) -> list[Rating]:
+    scale = memory.state.scale
     for index, row in enumerate(ratings):
         if not scale.low <= row.rating <= scale.high:
             detail = f"rating: {row.rating:g} is off the scale {scale}. Correct it, or set FOLDIN_RATING_SCALE."
@@ -27,12 +27,12 @@ def rating_rows(live: Live, ratings: Sequence[InlineRating], where: str) -> list
     return [Rating(getattr(row, "user_id", ""), row.item_id, row.rating, row.timestamp) for row in ratings]
 
 
-def event_rows(live: Live, events: Sequence[InlineEvent], where: str) -> list[Event]:
+def event_rows(memory: Memory, events: Sequence[InlineEvent], where: str) -> list[Event]:
     return [
         Event(
             getattr(row, "user_id", ""),
             row.item_id,
-            live.event_type_key(row.type, where.format(index) + "type"),
+            memory.event_types.key(row.type, where.format(index) + "type"),
             row.value or NO_VALUE,
             row.timestamp,
         )

@@ -14,6 +14,7 @@ from foldin.runtime.logs import log
 from foldin.settings import Settings
 from foldin.store import models
 from foldin.store.connection.database import Database
+from foldin.store.ids import Keys
 from foldin_core.arrays import Rows
 from foldin_core.errors import ModelFormatError
 from foldin_core.serving import Model, NewItem, Profile, RatingProfile, load_model
@@ -21,37 +22,37 @@ from foldin_core.serving import Model, NewItem, Profile, RatingProfile, load_mod
 ITEM_KEYS_FILE = "item_keys.npy"
 
 
-@dataclass(frozen=True)
-class Served:
+@dataclass(frozen=True, eq=False)
+class ActiveModel:
     version: models.Version
     model: Model
-    key_of_row: Rows
+    key_of_row: Keys
     row_of_key: Rows
     """-1 for an item without a row. It ends in one, so clipping a later key to its length gives -1 too."""
 
-    def rows(self, keys: Rows) -> Rows:
+    def rows(self, keys: Keys) -> Rows:
         return self.row_of_key.take(keys, mode="clip")
 
     def profile(self, pairs: Pairs) -> Profile:
         return self.model.fold_in(to_history(pairs, self.row_of_key))
 
-    def rater(self, pairs: Pairs) -> RatingProfile | None:
+    def rating_profile(self, pairs: Pairs) -> RatingProfile | None:
         """The rating side of `profile` alone, if the model has one."""
         return self.model.rating.fold_in(to_history(pairs, self.row_of_key)) if self.model.rating else None
 
-    def with_new_items(self, items: Mapping[int, NewItem]) -> "Served":
+    def with_new_items(self, items: Mapping[int, NewItem]) -> "ActiveModel":
         keys = np.concatenate([self.key_of_row[: self.model.n_items], np.array(list(items), np.int32)])
         model = self.model.with_new_items(list(items.values()))
         return replace(self, model=model, key_of_row=keys, row_of_key=_invert(keys))
 
 
-def _invert(keys: Rows) -> Rows:
+def _invert(keys: Keys) -> Rows:
     rows = np.full(keys.max(initial=0) + 2, -1, np.int32)
     rows[keys] = np.arange(len(keys))
     return rows
 
 
-def load_active(database: Database, settings: Settings) -> Served | None:
+def load_active(database: Database, settings: Settings) -> ActiveModel | None:
     """From the local cache, which is filled from the database if it is missing or damaged."""
     cache = FolderCache(settings.cache_dir / "model")
     with cache.locked():
@@ -72,11 +73,11 @@ def load_active(database: Database, settings: Settings) -> Served | None:
         return _load(version, Path(spare))
 
 
-def _load(version: models.Version, folder: Path) -> Served:
+def _load(version: models.Version, folder: Path) -> ActiveModel:
     try:
         model = load_model(folder)
     except ModelFormatError as error:
         detail = f"Model version {version.version} cannot be loaded: {error}. Upgrade foldin, or run `foldin train`."
         raise FoldinError("newer_database", detail) from None
     keys = np.load(folder / ITEM_KEYS_FILE)
-    return Served(version, model, keys, _invert(keys))
+    return ActiveModel(version, model, keys, _invert(keys))

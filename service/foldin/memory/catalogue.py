@@ -2,17 +2,21 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any, NamedTuple, TypedDict
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from foldin.memory.changes import Changes
+from foldin.memory.derived import new_revision
 from foldin.memory.titles import Titles
-from foldin.schemas.list_options import CategoryFilter
+from foldin.schemas.answers import Details
+from foldin.schemas.list_options import ItemFilter
+from foldin.store.ids import Keys
 from foldin.store.items import ItemRow
-from foldin_core.arrays import Mask, Offsets, Rows
+from foldin_core.arrays import Mask, Offsets
 
 _UNRANKED_KEYS = 2000
 _SAMPLE_STEP = 64
@@ -30,12 +34,6 @@ class View(NamedTuple):
 EVERYTHING = View(shows_hidden=True, metadata_keys=None)
 
 
-class Details(TypedDict):
-    title: str | None
-    categories: list[str]
-    metadata: dict[str, Any]
-
-
 def _categories(row: ItemRow | None) -> list[str]:
     return orjson.loads(row.categories) if row and row.categories else []
 
@@ -45,23 +43,39 @@ class Catalogue:
 
     def __init__(self) -> None:
         self.ids: list[str] = [""]
-        self.keys: dict[str, int] = {}
+        self.revision = new_revision()
+        self._keys: dict[str, int] = {}
         self.exists: Mask = np.zeros(1, np.bool_)
         self.recorded: Mask = np.zeros(1, np.bool_)
         self.hidden: Mask = np.zeros(1, np.bool_)
         self.titles = Titles()
-        self._order: tuple[list[str], Rows] = [""], np.zeros(1, np.int32)
+        self._order: tuple[list[str], NDArray[np.int32]] = [""], np.zeros(1, np.int32)
         """The ids as they were last sorted, and the place of each key among them."""
         self._records: dict[int, ItemRow] = {}
         self._members: defaultdict[str, set[int]] = defaultdict(set)
-        self._member_arrays: dict[str, Rows] = {}
+        self._member_arrays: dict[str, Keys] = {}
 
     def __len__(self) -> int:
         """One more than the highest key."""
         return len(self.ids)
 
+    def item_keys(self, item_ids: Iterable[str], view: View) -> Keys:
+        """0 for an item that is unknown, or that the view does not show."""
+        keys = np.array([self._keys.get(item_id, 0) for item_id in item_ids], np.int32)
+        return keys if view.shows_hidden else keys * ~self.hidden[keys]
+
+    def apply(self, changes: Changes) -> None:
+        self.make_room(changes.state.last_item_key)
+        for stone in changes.tombstones:
+            if stone.kind == "items":
+                self._remove(stone.key)
+        if changes.items:
+            self.put(changes.items)
+
     def make_room(self, key: int) -> None:
-        self.ids += [""] * (key + 1 - len(self.ids))
+        if key >= len(self.ids):
+            self.ids += [""] * (key + 1 - len(self.ids))
+            self.revision = new_revision()
         if key >= len(self.exists):
             extra = (0, key + 1 + key // 4 - len(self.exists))
             self.exists, self.recorded, self.hidden = (
@@ -69,8 +83,9 @@ class Catalogue:
             )
 
     def put(self, rows: Sequence[ItemRow]) -> None:
+        self.revision = new_revision()
         for row in rows:
-            self.ids[row.key], self.keys[row.id] = row.id, row.key
+            self.ids[row.key], self._keys[row.id] = row.id, row.key
         self.exists[[row.key for row in rows]] = True
         records = {row.key: row for row in rows if row.hidden is not None}
         for key in records.keys() & self._records.keys():
@@ -83,9 +98,10 @@ class Catalogue:
                 self._members[category].add(key)
                 self._member_arrays.pop(category, None)
 
-    def remove(self, key: int) -> None:
-        if self.keys.get(self.ids[key]) == key:
-            del self.keys[self.ids[key]]
+    def _remove(self, key: int) -> None:
+        self.revision = new_revision()
+        if self._keys.get(self.ids[key]) == key:
+            del self._keys[self.ids[key]]
         self._drop_record(key)
         self.titles.update({key: None})
         self.ids[key] = ""
@@ -96,7 +112,7 @@ class Catalogue:
         keys = sorted(range(len(ids)), key=ids.__getitem__)
         self._order = [ids[key] for key in keys], np.argsort(keys).astype(np.int32)
 
-    def top(self, scores: NDArray[Any], allowed: Mask, n: int) -> Rows:
+    def top(self, scores: NDArray[Any], allowed: Mask, n: int) -> Keys:
         """The allowed keys with the highest scores; ties go by id."""
         scores = scores[: len(allowed)]
         sample = np.sort(scores[::_SAMPLE_STEP][allowed[::_SAMPLE_STEP]])
@@ -131,17 +147,17 @@ class Catalogue:
             metadata = {name: value for name, value in metadata.items() if name.casefold() in view.metadata_keys}
         return {"title": row.title if row else None, "categories": _categories(row), "metadata": metadata}
 
-    def in_categories(self, chosen: CategoryFilter, size: int) -> Mask:
-        """A flag for each key below ``size``."""
+    def matching(self, chosen: ItemFilter) -> Mask:
+        """A flag for each key."""
         hits = np.zeros(len(self), np.int32)
         for category in chosen.wanted:
             hits[self._members_of(category)] += 1
         mask: Mask = hits >= (len(chosen.wanted) if chosen.match == "all" else bool(chosen.wanted))
         for category in chosen.unwanted:
             mask[self._members_of(category)] = False
-        return mask[:size]
+        return mask
 
-    def _members_of(self, category: str) -> Rows:
+    def _members_of(self, category: str) -> Keys:
         if category not in self._members:
             return np.empty(0, np.int32)
         if category not in self._member_arrays:

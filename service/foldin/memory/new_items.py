@@ -1,15 +1,16 @@
 """Vectors for items that got their first feedback after the model was trained."""
 
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from itertools import chain
 
 import numpy as np
 
-from foldin.memory.active_model import Served
+from foldin.memory.active_model import ActiveModel
 from foldin.memory.catalogue import Catalogue
+from foldin.memory.changes import Changes
 from foldin.memory.feedback import Feedback
-from foldin.memory.pairs import PAIR, USERS, is_evidence, latest_times, to_history
+from foldin.memory.pairs import PAIR, USERS, Pair, to_history
 from foldin_core.arrays import Mask
 from foldin_core.serving import NewItem, Profile
 
@@ -20,30 +21,45 @@ _TURN_SECONDS = 1.0
 class NewItems:
     """Keeps those vectors equal to a function of one model and the feedback, redoing only what a change touches."""
 
-    def __init__(self, served: Served, feedback: Feedback, catalogue: Catalogue, earlier: "NewItems | None") -> None:
-        self._served, self._feedback, self._catalogue = served, feedback, catalogue
-        same_model = earlier and earlier._served.version is served.version
+    def __init__(
+        self, active: ActiveModel, feedback: Feedback, catalogue: Catalogue, earlier: "NewItems | None"
+    ) -> None:
+        self._active, self._feedback, self._catalogue = active, feedback, catalogue
+        same_model = earlier and earlier._active.version is active.version
         self._folded: dict[int, NewItem] = earlier._folded if earlier and same_model else {}
         self._stale = dict.fromkeys(self._folded)
         """Items whose vectors are used until they are redone, in the order of their turn."""
+        self._changed: deque[tuple[list[int], list[int]]] = deque()
+        """Users and items, on their way from the event loop to the thread that runs `refresh`."""
         self._items_of_user: defaultdict[int, set[int]] = defaultdict(set)
         self._snapshot_users: dict[int, list[int]] | None = None
         self.lacks_vectors = True
 
     @property
     def is_behind(self) -> bool:
-        return self.lacks_vectors or bool(self._stale)
+        return self.lacks_vectors or bool(self._stale or self._changed)
 
-    def refresh(self, changed_users: set[int], changed_items: set[int]) -> Served | None:
+    def apply(self, changes: Changes) -> None:
+        users = [user for update in changes.updates for user in update.users.tolist()]
+        items = [item for update in changes.updates for item in update.pairs["item"].tolist()]
+        users += [stone.key for stone in changes.tombstones if stone.kind == "users"]
+        if any(stone.kind == "items" for stone in changes.tombstones):  # which may be in anyone's history
+            items += self._folded
+        if users or items:
+            self._changed.append((users, items))
+
+    def refresh(self) -> ActiveModel | None:
         """Work for about a second, and return the model with its new items, or None if they are as before.
 
         Items without a vector go first, and of those the latest, so that no backlog holds up a launch.
         """
+        changed = [self._changed.popleft() for _ in range(len(self._changed))]
+        changed_items = {item for _, items in changed for item in items}
         is_first, wanted = self._snapshot_users is None, self._wanted()
         if is_first:
             self._snapshot_users = self._scan_snapshot()
         folded = {key: self._folded[key] for key in wanted if key in self._folded}
-        touched = (key for user in changed_users for key in self._items_of_user.pop(user, ()))
+        touched = (key for users, _ in changed for user in users for key in self._items_of_user.pop(user, ()))
         self._stale = {key: None for key in chain(changed_items, self._stale, touched) if key in folded}
         missing = sorted((key for key in wanted if key not in folded), key=lambda key: (key in changed_items, key))
         if not (is_first or missing or self._stale) and len(folded) == len(self._folded):
@@ -57,11 +73,11 @@ class NewItems:
                 folded[key] = item
         self.lacks_vectors = len(turn) > len(self._stale)
         self._folded = {key: folded[key] for key in wanted if key in folded}
-        return self._served.with_new_items(self._folded)
+        return self._active.with_new_items(self._folded)
 
     def _untrained(self, size: int) -> Mask:
-        rows = self._served.rows(np.arange(size, dtype=np.int32))
-        return (rows < 0) | (rows >= self._served.model.n_items)
+        rows = self._active.rows(np.arange(size, dtype=np.int32))
+        return (rows < 0) | (rows >= self._active.model.n_items)
 
     def _wanted(self) -> list[int]:
         """In the order of their ids, as the trained rows are."""
@@ -77,7 +93,7 @@ class NewItems:
             return {}
         places = np.flatnonzero(untrained[snapshot.pairs["item"]])
         pairs = snapshot.pairs.take(places)
-        order = np.lexsort((latest_times(pairs), pairs["item"]))
+        order = np.lexsort((Pair.of(pairs).latest_time, pairs["item"]))
         users = np.searchsorted(snapshot.offsets, places[order], side="right") - 1
         keys, starts, counts = np.unique(pairs["item"][order], return_index=True, return_counts=True)
         return {
@@ -86,18 +102,18 @@ class NewItems:
         }
 
     def _fold(self, key: int, solved: dict[int, Profile]) -> NewItem | None:
-        model, feedback = self._served.model, self._feedback
+        model, feedback = self._active.model, self._feedback
         users = feedback.recent_users_of_item.get(key, set()).union((self._snapshot_users or {}).get(key, ()))
         found = [(user, feedback.pair(user, key)) for user in sorted(users)]
         pairs = np.array([pair for _, pair in found], PAIR)
-        usable = np.flatnonzero(is_evidence(pairs))
-        chosen = usable[np.argsort(latest_times(pairs)[usable], kind="stable")][-_USERS_PER_ITEM:]
+        usable = np.flatnonzero(Pair.of(pairs).is_evidence)
+        chosen = usable[np.argsort(Pair.of(pairs).latest_time[usable], kind="stable")][-_USERS_PER_ITEM:]
         if not len(chosen):
             return None
         profiles = []
         for user, _ in (found[index] for index in chosen):
             if user not in solved:
-                solved[user] = self._served.profile(feedback.pairs(user))
+                solved[user] = self._active.profile(feedback.pairs(user))
             profiles.append(solved[user])
             self._items_of_user[user].add(key)
         _, ratings, strengths, times = to_history(pairs[chosen])

@@ -1,112 +1,145 @@
-"""What memory keeps of one user's feedback on one item."""
+"""What memory keeps of one user's feedback on one item, and every rule about it."""
 
-from collections.abc import Mapping
-from ctypes import c_float
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from foldin import clock
-from foldin.rules import MAX_EVENT_TYPES
-from foldin.store.configuration import EventType
-from foldin_core.arrays import Doubles, Mask, Offsets, Rows, Seconds
+from foldin.store.ids import Keys
+from foldin_core.arrays import Doubles, Offsets, Rows, Seconds
 from foldin_core.data import History, event_strength
 
-PAIR = np.dtype(
-    [
-        ("item", "i4"),  # the item's key
-        ("rating", "f4"),  # NaN without one
-        ("rated_at", "u4"),  # Unix seconds, 0 if unknown
-        ("strength", "f4"),  # of all the events together
-        ("touched_at", "u4"),
-        ("events", "u4"),
-        ("types", "u4"),  # a bit for the key of each event type
-    ]
-)
 Pairs = NDArray[Any]
-
-RATING_FIELDS, EVENT_FIELDS = ["rating", "rated_at"], ["strength", "touched_at", "events", "types"]
-BLANK = (0, float("nan"), 0, 0.0, 0, 0, 0)
-NO_PAIRS = np.empty(0, PAIR)
+"""An array of `PAIR`."""
 
 # The columns of an item's tally.
 USERS, RATINGS, RATING_SUM, EVENTS = range(4)
 
 
-def weights_by_key(types: Mapping[str, EventType]) -> Doubles:
-    weights = np.zeros(MAX_EVENT_TYPES)
-    for kind in types.values():
-        weights[kind.key] = kind.weight
-    return weights
+class Pair(NamedTuple):
+    """The fields are numbers or, from `of`, columns of many pairs. The rules hold for both."""
+
+    item: Any
+    """The item's key."""
+    rating: Any = float("nan")
+    rated_at: Any = 0
+    """Unix seconds, as is ``touched_at``; 0 if unknown."""
+    strength: Any = 0.0
+    """Of all the events together."""
+    touched_at: Any = 0
+    events: Any = 0
+    types: Any = 0
+    """A bit for the key of each event type."""
+
+    @classmethod
+    def of(cls, pairs: Pairs) -> "Pair":
+        return cls._make(map(pairs.__getitem__, cls._fields))
+
+    @property
+    def is_rated(self) -> Any:
+        return self.rating == self.rating
+
+    @property
+    def is_present(self) -> Any:
+        return self.is_rated | (self.events > 0)
+
+    @property
+    def is_evidence(self) -> Any:
+        """False for a pair that was only dismissed."""
+        return self.is_rated | (self.strength > 0)
+
+    @property
+    def latest_time(self) -> Any:
+        return np.maximum(self.rated_at, self.touched_at)
+
+    @property
+    def tally(self) -> tuple[Any, ...]:
+        """What it adds to each column of its item's tally."""
+        return self.is_evidence, self.is_rated, np.where(self.is_rated, self.rating, 0)[()], self.events
 
 
-def pair_codes(users: Rows, items: Rows) -> Offsets:
+PAIR = np.dtype(list(zip(Pair._fields, ["i4", "f4", "u4", "f4", "u4", "u4", "u4"], strict=True)))
+NO_PAIRS = np.empty(0, PAIR)
+_RATING_FIELDS, _EVENT_FIELDS = ("rating", "rated_at"), ("strength", "touched_at", "events", "types")
+
+
+class Update(NamedTuple):
+    """Distinct pairs, some of whose fields replace the stored ones."""
+
+    users: Keys
+    pairs: Pairs
+    fields: Sequence[str] = Pair._fields
+
+
+def blank_pairs(items: Keys) -> Pairs:
+    pairs = np.zeros(len(items), PAIR)
+    pairs["item"], pairs["rating"] = items, np.nan
+    return pairs
+
+
+def pair_codes(users: Keys, items: Keys) -> Offsets:
     """Numbers that sort like (user, item)."""
     return users.astype(np.int64) << 32 | items
+
+
+def updates_from(ratings: NDArray[Any], event_groups: NDArray[Any], weights: Doubles) -> list[Update]:
+    """For rows of `changes.RATING_ROW`, and of `changes.EVENT_GROUP` in which the groups of a pair stand together."""
+    updates = [_from_ratings(ratings)] if len(ratings) else []
+    return [*updates, _from_events(event_groups, weights)] if len(event_groups) else updates
 
 
 def _seconds(times: Offsets) -> Seconds:
     return np.maximum(times // clock.SECOND, 0).astype(np.uint32)  # stored times are never in the future
 
 
-def from_ratings(rows: NDArray[Any]) -> tuple[Rows, Pairs]:
-    """The users and the pairs for rows of `changes.RATING_ROW`."""
-    pairs = np.zeros(len(rows), PAIR)
-    pairs["item"], pairs["rating"] = rows["item"], rows["rating"]
-    pairs["rated_at"] = _seconds(rows["at"]) * ~np.isnan(rows["rating"])
-    return rows["user"], pairs
+def _from_ratings(rows: NDArray[Any]) -> Update:
+    pairs = blank_pairs(rows["item"])
+    pairs["rating"], pairs["rated_at"] = rows["rating"], _seconds(rows["at"]) * ~np.isnan(rows["rating"])
+    return Update(rows["user"], pairs, _RATING_FIELDS)
 
 
-def from_rating(item: int, rating: float | None, at: int) -> tuple[Any, ...]:
-    """The fields of one pair of `from_ratings`. For the few rows of a request, arrays cost more than they save."""
-    if rating is None:
-        return item, *BLANK[1:]
-    return item, c_float(rating).value, max(at // clock.SECOND, 0), *BLANK[3:]
-
-
-def from_events(groups: NDArray[Any], weights: Doubles) -> tuple[Rows, Pairs]:
-    """The users and the pairs for rows of `changes.EVENT_GROUP`, in which the groups of a pair stand together."""
-    if not len(groups):
-        return groups["user"], NO_PAIRS
+def _from_events(groups: NDArray[Any], weights: Doubles) -> Update:
     first = np.flatnonzero(np.diff(pair_codes(groups["user"], groups["item"]), prepend=-1))
-    exists = groups["count"] > 0
-    strengths = event_strength(weights[groups["type"]], groups["count"], groups["total"]) * exists
-    pairs = np.zeros(len(first), PAIR)
-    pairs["item"], pairs["rating"] = groups["item"][first], np.nan
+    exists = groups["events"] > 0
+    strengths = event_strength(weights[groups["type"]], groups["events"], groups["total"]) * exists
+    pairs = blank_pairs(groups["item"][first])
     pairs["strength"] = np.add.reduceat(strengths, first)
     pairs["touched_at"] = np.maximum.reduceat(_seconds(groups["at"]) * (strengths > 0), first)
-    pairs["events"] = np.add.reduceat(groups["count"], first)
+    pairs["events"] = np.add.reduceat(groups["events"], first)
     pairs["types"] = np.bitwise_or.reduceat(exists.astype(np.uint32) << groups["type"].astype(np.uint32), first)
-    return groups["user"][first], pairs
+    return Update(groups["user"][first], pairs, _EVENT_FIELDS)
 
 
-def is_present(pairs: Pairs) -> Mask:
-    present: Mask = ~np.isnan(pairs["rating"]) | (pairs["events"] > 0)
-    return present
-
-
-def is_evidence(pairs: Pairs) -> Mask:
-    """False for a pair that was only dismissed."""
-    evidence: Mask = ~np.isnan(pairs["rating"]) | (pairs["strength"] > 0)
-    return evidence
-
-
-def latest_times(pairs: Pairs) -> Seconds:
-    times: Seconds = np.maximum(pairs["rated_at"], pairs["touched_at"])
-    return times
+def added_up(histories: Iterable[Pairs]) -> Pairs:
+    """Several histories as one: the latest rating of an item wins, and its events add up."""
+    parts = [part for part in histories if len(part)]
+    if len(parts) < 2:
+        return np.concatenate([NO_PAIRS, *parts])
+    pairs = blank_pairs(np.unique(np.concatenate([part["item"] for part in parts])))
+    whole = Pair.of(pairs)
+    for part in map(Pair.of, parts):
+        places = np.searchsorted(whole.item, part.item)
+        wins = part.is_rated & (part.rated_at >= whole.rated_at[places])
+        whole.rating[places[wins]], whole.rated_at[places[wins]] = part.rating[wins], part.rated_at[wins]
+        whole.strength[places] += part.strength
+        whole.events[places] += part.events
+        whole.types[places] |= part.types
+        whole.touched_at[places] = np.maximum(whole.touched_at[places], part.touched_at)
+    return pairs
 
 
 def to_history(pairs: Pairs, row_of_key: Rows | None = None) -> History:
     """The evidence among ``pairs``, with item keys as they are or turned into a model's rows."""
-    if np.count_nonzero(pairs["types"]):
-        pairs = pairs.compress(is_evidence(pairs))
-    items = pairs["item"].copy() if row_of_key is None else row_of_key.take(pairs["item"], mode="clip")
-    return History(items, pairs["rating"].copy(), pairs["strength"].copy(), latest_times(pairs))
+    columns = Pair.of(pairs)
+    if np.count_nonzero(columns.types):
+        columns = Pair.of(pairs.compress(columns.is_evidence))
+    items = columns.item.copy() if row_of_key is None else row_of_key.take(columns.item, mode="clip")
+    return History(items, columns.rating.copy(), columns.strength.copy(), columns.latest_time)
 
 
-def tally(pairs: Pairs, size: int) -> Doubles:
-    """A row for each item key below ``size``: its users, ratings, sum of ratings and events."""
-    items, ratings = pairs["item"].astype(np.intp), pairs["rating"]
-    columns = (is_evidence(pairs), ~np.isnan(ratings), np.nan_to_num(ratings), pairs["events"])
-    return np.stack([np.bincount(items, column, size) for column in columns], axis=1).astype(np.float64)
+def tallies(pairs: Pairs, size: int) -> Doubles:
+    """A row for each item key below ``size``."""
+    items = pairs["item"].astype(np.intp)
+    return np.stack([np.bincount(items, column, size) for column in Pair.of(pairs).tally], axis=1).astype(np.float64)

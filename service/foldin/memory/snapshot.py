@@ -10,23 +10,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldin.errors import FoldinError
-from foldin.memory import pairs as pair_rules
-from foldin.memory.pairs import BLANK, EVENT_FIELDS, NO_PAIRS, PAIR, RATING_FIELDS, Pairs, pair_codes
+from foldin.memory.event_types import EventTypes
+from foldin.memory.pairs import NO_PAIRS, PAIR, Pair, Pairs, Update, pair_codes, tallies, updates_from
 from foldin.runtime.cache import FolderCache
 from foldin.runtime.logs import log
 from foldin.settings import Settings
-from foldin.store import changes, configuration, ids, removal
+from foldin.store import changes, ids, removal
 from foldin.store.connection.branches import HistoryForked
 from foldin.store.connection.database import Database
 from foldin.store.connection.transaction import Transaction
-from foldin_core.arrays import Doubles, Offsets, Rows
+from foldin.store.ids import Keys
+from foldin_core.arrays import Doubles, Offsets
 from foldin_core.progress import Progress
 
 _FORMAT = "v1-"
 """Change this with the layout or the meaning of the arrays, and older cache files are built again."""
-
-Update = tuple[Rows, Pairs, list[str]]
-"""Users, their distinct pairs, and the fields of those pairs that are to be taken."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class Snapshot:
     pairs: Pairs
     user_digests: NDArray[np.bytes_]
     """Sorted. Ids are looked up by digest, which takes less room and keeps them out of the cache files."""
-    user_keys: Rows
+    user_keys: Keys
     tallies: Doubles
 
     @cached_property
@@ -54,20 +52,20 @@ class Snapshot:
         found = at < len(self.user_keys) and self.user_digests[at] == digest.rstrip(b"\0")  # NumPy strips them too
         return int(self.user_keys[at]) if found else 0
 
-    def users(self) -> Rows:
+    def users(self) -> Keys:
         """The user of each pair."""
         return np.repeat(np.arange(len(self.offsets) - 1, dtype=np.int32), np.diff(self.offsets))
 
     def updated_pairs(
         self, updates: Iterable[Update], erased_users: Sequence[int], deleted_items: Sequence[int]
-    ) -> tuple[Rows, Pairs]:
+    ) -> tuple[Keys, Pairs]:
         """The users and pairs that result from some changes, in order."""
         codes, pairs = pair_codes(self.users(), self.pairs["item"]), self.pairs
         for users, changed, names in updates:
             if len(changed):
                 codes, pairs = _upsert(codes, pairs, pair_codes(users, changed["item"]), changed, names)
         users = (codes >> 32).astype(np.int32)
-        keep = pair_rules.is_present(pairs) & ~np.isin(users, erased_users) & ~np.isin(pairs["item"], deleted_items)
+        keep = Pair.of(pairs).is_present & ~np.isin(users, erased_users) & ~np.isin(pairs["item"], deleted_items)
         return (users, pairs) if keep.all() else (users[keep], pairs.compress(keep))
 
 
@@ -76,7 +74,9 @@ EMPTY = Snapshot(
 )
 
 
-def _upsert(codes: Offsets, pairs: Pairs, new_codes: Offsets, new: Pairs, names: list[str]) -> tuple[Offsets, Pairs]:
+def _upsert(
+    codes: Offsets, pairs: Pairs, new_codes: Offsets, new: Pairs, names: Sequence[str]
+) -> tuple[Offsets, Pairs]:
     order = np.argsort(new_codes, kind="stable")
     new_codes, new = new_codes[order], new.take(order)
     if not len(codes):
@@ -85,18 +85,11 @@ def _upsert(codes: Offsets, pairs: Pairs, new_codes: Offsets, new: Pairs, names:
     missing = codes.take(at, mode="clip") != new_codes
     # As opaque records the pairs are copied whole, several times faster than field by field.
     record = np.dtype((np.void, PAIR.itemsize))
-    pairs = np.insert(pairs.view(record), at[missing], np.array([BLANK], PAIR).view(record)).view(PAIR)
+    pairs = np.insert(pairs.view(record), at[missing], np.array([Pair(0)], PAIR).view(record)).view(PAIR)
     places = at + np.cumsum(missing) - missing
     for name in ("item", *names):
         pairs[name][places] = new[name]
     return np.insert(codes, at[missing], new_codes[missing]), pairs
-
-
-def updates_from(ratings: NDArray[Any], event_groups: NDArray[Any], weights: Doubles) -> list[Update]:
-    return [
-        (*pair_rules.from_ratings(ratings), RATING_FIELDS),
-        (*pair_rules.from_events(event_groups, weights), EVENT_FIELDS),
-    ]
 
 
 def digested_users(tx: Transaction, after_key: int = 0) -> NDArray[Any]:
@@ -105,7 +98,7 @@ def digested_users(tx: Transaction, after_key: int = 0) -> NDArray[Any]:
 
 
 def _advance(old: Snapshot, tx: Transaction) -> Snapshot:
-    weights = pair_rules.weights_by_key(configuration.event_types(tx))
+    weights = EventTypes(tx).weights
     tombstones = removal.tombstones_after(tx, old.seq)
     erased = [stone.key for stone in tombstones if stone.kind == "users"]
     users, pairs = old.updated_pairs(
@@ -123,7 +116,7 @@ def _advance(old: Snapshot, tx: Transaction) -> Snapshot:
         pairs=pairs,
         user_digests=digests[order],
         user_keys=np.concatenate([old.user_keys[kept], new_users["key"]])[order],
-        tallies=pair_rules.tally(pairs, tx.state.last_item_key + 1),
+        tallies=tallies(pairs, tx.state.last_item_key + 1),
     )
 
 

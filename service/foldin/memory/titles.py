@@ -6,7 +6,8 @@ from itertools import groupby
 
 import numpy as np
 
-from foldin_core.arrays import Mask, Rows
+from foldin.store.ids import Keys
+from foldin_core.arrays import Mask
 
 _PAGE = 128
 _BREAK = "\0"  # which no title holds
@@ -32,7 +33,7 @@ class Titles:
                 page[key % _PAGE] = _searchable(titles[key] or "")
             self._pages[number] = _BREAK.join(page)
 
-    def search(self, text: str) -> tuple[Rows, Mask]:
+    def search(self, text: str) -> tuple[Keys, Mask]:
         """The keys whose title holds every word of ``text``, and whether it holds them as a phrase, from a word on."""
         words = _searchable(text).split()
         phrase, pages = " ".join(words), list(self._pages.items())

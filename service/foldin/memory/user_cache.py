@@ -6,10 +6,12 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from foldin.memory.active_model import Served
+from foldin.memory.active_model import ActiveModel
+from foldin.memory.derived import Derived
+from foldin.memory.feedback import Feedback
 from foldin.memory.pairs import Pairs
 from foldin.runtime import metrics
-from foldin_core.arrays import Rows
+from foldin.store.ids import Keys
 from foldin_core.serving import Query, RatingProfile
 
 T = TypeVar("T")
@@ -18,67 +20,71 @@ _OBJECT_BYTES = 1500
 """What Python spends around the arrays of one entry."""
 
 
-class Person(NamedTuple):
-    """A history, and what a list needs of the model's view of it."""
+class User(NamedTuple):
+    """Someone who has been folded in, with as much of their profile as a list needs."""
 
-    user: int
-    """The key; 0 for a visitor or an unknown user."""
+    key: int
+    """0 for a visitor or an unknown user."""
     pairs: Pairs
-    seen: Rows
-    """The item keys of the pairs."""
+    seen: Keys
+    """The items of the pairs."""
     query: Query | None
     """None while there is no model."""
 
 
-def fold_in(served: Served | None, user: int, pairs: Pairs) -> Person:
+def fold_in(active: ActiveModel | None, key: int, pairs: Pairs) -> User:
     query = None
-    if served:
+    if active:
         start = time.perf_counter()
-        query = served.profile(pairs).query
+        query = active.profile(pairs).query
         metrics.FOLD_IN_SECONDS.observe(time.perf_counter() - start)
-    return Person(user, pairs, pairs["item"].copy(), query)
+    return User(key, pairs, pairs["item"].copy(), query)
 
 
 class UserCache:
-    """The latest users to be solved. Predictions need the rating side alone, but more of it than lists do."""
+    """The latest users to be solved. Predictions need the rating profile alone, but more of it than lists do."""
 
     def __init__(self) -> None:
-        self.people = _Latest[Person](32 * 2**20)
-        self.raters = _Latest[RatingProfile](4 * 2**20)
+        self._users = Derived(lambda: _Latest[User](32 * 2**20))
+        self._rating_profiles = Derived(lambda: _Latest[RatingProfile](4 * 2**20))
 
-    def add_person(self, person: Person) -> Person:
-        pairs = person.pairs
-        size = person.seen.nbytes + (0 if isinstance(pairs.base, np.ndarray) else pairs.nbytes)  # a view is free
-        if query := person.query:
-            size += query.vector.nbytes + query.sources.nbytes + query.preferences.nbytes + query.rating_vector.nbytes
-        return self.people.add(person.user, person, size)
+    def user(self, key: int, active: ActiveModel | None, feedback: Feedback) -> User:
+        latest = self._users.given(active and active.version.name, feedback.revision)
+        if user := latest.get(key, revision := feedback.revision_of(key)):
+            return user
+        user = fold_in(active, key, pairs := feedback.pairs(key))
+        size = user.seen.nbytes + (0 if isinstance(pairs.base, np.ndarray) else pairs.nbytes)  # a view is free
+        size += sum(part.nbytes for part in user.query or () if isinstance(part, np.ndarray))
+        return latest.add(key, revision, user, size)
 
-    def add_rater(self, user: int, rater: RatingProfile) -> RatingProfile:
-        return self.raters.add(user, rater, rater.lower.nbytes)
-
-    def drop(self, user: int) -> None:
-        self.people.drop(user)
-        self.raters.drop(user)
+    def rating_profile(self, key: int, active: ActiveModel, feedback: Feedback) -> RatingProfile | None:
+        """None without a rating model."""
+        latest, revision = (
+            self._rating_profiles.given(active.version.name, feedback.revision),
+            feedback.revision_of(key),
+        )
+        profile = latest.get(key, revision)
+        if not profile and (profile := active.rating_profile(feedback.pairs(key))):
+            latest.add(key, revision, profile, profile.lower.nbytes)
+        return profile
 
 
 class _Latest(Generic[T]):
-    """Values by user, within a number of bytes. The oldest go first."""
+    """A value for one revision of each user's history, within a number of bytes. The oldest go first."""
 
     def __init__(self, budget: int) -> None:
-        self._entries: OrderedDict[int, tuple[T, int]] = OrderedDict()
+        self._entries: OrderedDict[int, tuple[int, T, int]] = OrderedDict()
         self._room = budget
 
-    def get(self, user: int) -> T | None:
+    def get(self, user: int, revision: int) -> T | None:
         entry = self._entries.get(user)
-        return entry[0] if entry else None
+        return entry[1] if entry and entry[0] == revision else None
 
-    def add(self, user: int, value: T, size: int) -> T:
-        self._entries[user] = value, size + _OBJECT_BYTES
+    def add(self, user: int, revision: int, value: T, size: int) -> T:
+        if outdated := self._entries.pop(user, None):
+            self._room += outdated[2]
+        self._entries[user] = revision, value, size + _OBJECT_BYTES
         self._room -= size + _OBJECT_BYTES
         while self._room < 0:
-            self._room += self._entries.popitem(last=False)[1][1]
+            self._room += self._entries.popitem(last=False)[1][2]
         return value
-
-    def drop(self, user: int) -> None:
-        if entry := self._entries.pop(user, None):
-            self._room += entry[1]

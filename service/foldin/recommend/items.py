@@ -7,30 +7,31 @@ import numpy as np
 
 from foldin.errors import FoldinError
 from foldin.memory.catalogue import View
-from foldin.memory.memory import Live
+from foldin.memory.eligibility import known_items
+from foldin.memory.memory import Memory
 from foldin.memory.pairs import RATING_SUM, RATINGS, USERS
 from foldin.schemas.answers import Item, ItemPage
-from foldin.schemas.list_options import CategoryFilter, Page
+from foldin.schemas.list_options import ItemFilter, Page
 
 
-def is_known(live: Live, key: int) -> bool:
-    return bool(live.catalogue.recorded[key] or live.feedback.tallies[key].any())
+def is_known(memory: Memory, key: int) -> bool:
+    return bool(memory.catalogue.recorded[key] or memory.feedback.tallies[key].any())
 
 
-def get_item(live: Live, item_id: str, view: View) -> Item:
-    key = int(live.item_keys([item_id], view)[0])
-    if not is_known(live, key):
+def get_item(memory: Memory, item_id: str, view: View) -> Item:
+    key = int(memory.catalogue.item_keys([item_id], view)[0])
+    if not is_known(memory, key):
         raise FoldinError("not_found", "No item has that id. An item exists once it has a record or feedback.")
-    return _describe(live, key, view)
+    return _describe(memory, key, view)
 
 
-async def find_items(live: Live, text: str, chosen: CategoryFilter, page: Page, view: View) -> ItemPage:
+async def find_items(memory: Memory, text: str, chosen: ItemFilter, page: Page, view: View) -> ItemPage:
     """The items with the most users first; in a search, after those whose title holds the words as a phrase."""
-    catalogue, tallies = live.catalogue, live.feedback.tallies
+    catalogue, tallies = memory.catalogue, memory.feedback.tallies
     if view.shows_hidden:
-        allowed = live.known_items() & catalogue.in_categories(chosen, len(catalogue))
+        allowed = known_items(catalogue, memory.feedback) & catalogue.matching(chosen)
     else:
-        allowed = live.eligible_keys(chosen)
+        allowed = memory.eligible(chosen).keys
 
     def compute() -> tuple[list[int], int]:
         scores = tallies[: len(allowed), USERS].copy()
@@ -45,15 +46,15 @@ async def find_items(live: Live, text: str, chosen: CategoryFilter, page: Page, 
         return found[page.offset :].tolist(), int(matching.sum())
 
     keys, total = await asyncio.to_thread(compute)
-    return {"items": [_describe(live, key, view) for key in keys if catalogue.ids[key]], "total": total}
+    return {"items": [_describe(memory, key, view) for key in keys if catalogue.ids[key]], "total": total}
 
 
-def _describe(live: Live, key: int, view: View) -> Item:
-    tally = live.feedback.tallies[key].tolist()
+def _describe(memory: Memory, key: int, view: View) -> Item:
+    tally = memory.feedback.tallies[key].tolist()
     return {
-        "item_id": live.catalogue.ids[key],
-        **live.catalogue.details(key, view),
-        "hidden": bool(live.catalogue.hidden[key]),
+        "item_id": memory.catalogue.ids[key],
+        **memory.catalogue.details(key, view),
+        "hidden": bool(memory.catalogue.hidden[key]),
         "rating_count": int(tally[RATINGS]),
         "rating_mean": cast(float, np.float32(tally[RATING_SUM] / tally[RATINGS])) if tally[RATINGS] else None,
     }

@@ -6,25 +6,26 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from foldin.memory.catalogue import EVERYTHING, View
-from foldin.memory.memory import Live
+from foldin.memory.memory import Memory
 from foldin.memory.pairs import RATINGS, to_history
-from foldin.memory.user_cache import Person
+from foldin.memory.user_cache import User
 from foldin.recommend.predictions import has_ratings, neighbour_settings, predict_items, require_ratings
 from foldin.recommend.selection import Selection, finish_items, seen_keys
 from foldin.schemas.answers import Reason, Recommendation, Recommendations
-from foldin.schemas.list_options import CF_STRATEGIES, CategoryFilter, ListOptions
-from foldin_core.arrays import Floats, Mask, Rows
+from foldin.schemas.list_options import CF_STRATEGIES, ItemFilter, ListOptions
+from foldin.store.ids import Keys
+from foldin_core.arrays import Floats, Mask
 from foldin_core.serving import RatingMatrix, strongest_reasons
 from foldin_core.serving import Strategy as ModelStrategy
 
-Reasons = list[tuple[Rows, Floats]]
+Reasons = list[tuple[Keys, Floats]]
 
 _DIVERSITY_POOL = 200
 _REASONS = 3
 
 
 class Picks(NamedTuple):
-    keys: Rows
+    keys: Keys
     scores: Floats
     ratings: Floats
     personal: int
@@ -42,18 +43,18 @@ class _Request:
 
     def __init__(
         self,
-        live: Live,
-        person: Person,
+        memory: Memory,
+        user: User,
         options: ListOptions,
         candidates: Sequence[str] | None,
         matrix: RatingMatrix | None,
     ) -> None:
-        self.live, self.person, self.options = live, person, options
-        self.selection = Selection(live, options, seen_keys(live, person, options.include_seen), candidates)
+        self.memory, self.user, self.options = memory, user, options
+        self.selection = Selection(memory, options, seen_keys(memory, user, options.include_seen), candidates)
         self.selection.is_heavy |= matrix is not None
-        self.served, self.matrix = live.served, matrix
-        self.visible = live.eligible_keys(CategoryFilter()) if options.explain else None
-        strategy, model = options.strategy, self.served and self.served.model
+        self.active, self.matrix = memory.active_model, matrix
+        self.visible = memory.eligible(ItemFilter()).keys if options.explain else None
+        strategy, model = options.strategy, self.active and self.active.model
         uses_model = model and (strategy in ("best", "trending") or (strategy == "rating" and model.rating))
         self.model_strategy = cast(ModelStrategy, strategy) if uses_model else None
 
@@ -73,90 +74,91 @@ class _Request:
         return max(self.selection.depth, _DIVERSITY_POOL) if self.options.diversity else self.selection.depth
 
     def _by_model(self) -> Picks | None:
-        served, selection, query = self.served, self.selection, self.person.query
-        if not (served and query and self.model_strategy):
+        active, selection, query = self.active, self.selection, self.user.query
+        if not (active and query and self.model_strategy):
             return None
-        rows, scores, ratings, personal = served.model.recommend(
+        rows, scores, ratings, personal = active.model.recommend(
             query,
             selection.depth,
             strategy=self.model_strategy,
             allowed=selection.rows,
-            exclude=served.rows(selection.left_out),
+            exclude=active.rows(selection.left_out),
             diversity=self.options.diversity,
         )
-        keys = served.key_of_row.take(rows)
-        return Picks(keys, scores, ratings if served.model.rating else self._ratings(keys), personal * len(keys))
+        keys = active.key_of_row.take(rows)
+        return Picks(keys, scores, ratings if active.model.rating else self._ratings(keys), personal * len(keys))
 
     def _by_neighbours(self) -> Picks | None:
         matrix = self.matrix
         if matrix is None:
             return None
-        history, settings = to_history(self.person.pairs), neighbour_settings(self.options)
-        order_by, ratings = matrix.score_all(history, settings, user=self.person.user)
+        history, settings = to_history(self.user.pairs), neighbour_settings(self.options)
+        order_by, ratings = matrix.score_all(history, settings, user=self.user.key)
         allowed = self.selection.remaining()[: len(order_by)]
-        keys = self.live.catalogue.top(order_by, allowed & ~np.isnan(order_by[: len(allowed)]), self._pool)
+        keys = self.memory.catalogue.top(order_by, allowed & ~np.isnan(order_by[: len(allowed)]), self._pool)
         clipped = ratings[keys].clip(matrix.low, matrix.high)
         return self._diversified(Picks(keys, order_by[keys], clipped, len(keys)))
 
-    def _popular(self, n: int, *taken: Rows) -> Picks:
+    def _popular(self, n: int, *taken: Keys) -> Picks:
         keys, users = self.selection.popular(n, *taken)
         return Picks(keys, users, self._ratings(keys), 0)
 
-    def _ratings(self, keys: Rows) -> Floats:
+    def _ratings(self, keys: Keys) -> Floats:
         if matrix := self.matrix:
-            history, settings = to_history(self.person.pairs), neighbour_settings(self.options)
-            return matrix.predict(history, keys, settings, user=self.person.user)[0].clip(matrix.low, matrix.high)
-        if has_ratings(self.live):
-            return predict_items(self.live, self.served, self.person.pairs, keys).rating
+            history, settings = to_history(self.user.pairs), neighbour_settings(self.options)
+            return matrix.predict(history, keys, settings, user=self.user.key)[0].clip(matrix.low, matrix.high)
+        if has_ratings(self.memory):
+            profile = self.active.rating_profile(self.user.pairs) if self.active else None
+            return predict_items(self.memory, self.active, self.user.pairs, profile, keys).rating
         return np.full(len(keys), np.nan, np.float32)
 
     def _diversified(self, picks: Picks) -> Picks:
         """Re-rank a pool of fixed size, so that the pages of one list fit together."""
         places = np.arange(len(picks.keys))
-        if self.served and self.options.diversity:
-            rows = self.served.rows(picks.keys[:_DIVERSITY_POOL])
+        if self.active and self.options.diversity:
+            rows = self.active.rows(picks.keys[:_DIVERSITY_POOL])
             pool = np.flatnonzero(rows >= 0)
             places[pool] = pool[
-                self.served.model.diversify(rows[pool], picks.scores[pool], len(pool), self.options.diversity)
+                self.active.model.diversify(rows[pool], picks.scores[pool], len(pool), self.options.diversity)
             ]
         places = places[: self.selection.depth]
         return Picks(picks.keys[places], picks.scores[places], picks.ratings[places], min(picks.personal, len(places)))
 
     def _reasons(self, picks: Picks, visible: Mask) -> Reasons:
-        served, pairs, keys = self.served, self.person.pairs, picks.keys[: picks.personal]
+        active, pairs, keys = self.active, self.user.pairs, picks.keys[: picks.personal]
         reasons: Reasons = []
         if len(keys) and self.matrix:
             history = to_history(pairs)
-            weights = self.matrix.explain(history, keys, neighbour_settings(self.options), user=self.person.user)
+            weights = self.matrix.explain(history, keys, neighbour_settings(self.options), user=self.user.key)
             weights[:, history.ratings < (self.matrix.low + self.matrix.high) / 2] = 0  # a dislike is no reason
             reasons = strongest_reasons(keys, history.items, weights, visible, _REASONS)
-        elif len(keys) and served and self.model_strategy:
-            profile = served.profile(pairs)
-            allowed = np.zeros(served.model.n_rows, np.bool_)  # only the history's rows are looked at
-            allowed[profile.history.items] = visible[served.key_of_row[profile.history.items]]
-            found = served.model.explain(
-                profile, served.rows(keys), strategy=self.model_strategy, allowed=allowed, count=_REASONS
+        elif len(keys) and active and self.model_strategy:
+            profile = active.profile(pairs)
+            allowed = np.zeros(active.model.n_rows, np.bool_)  # only the history's rows are looked at
+            allowed[profile.history.items] = visible[active.key_of_row[profile.history.items]]
+            found = active.model.explain(
+                profile, active.rows(keys), strategy=self.model_strategy, allowed=allowed, count=_REASONS
             )
-            reasons = [(served.key_of_row[rows], weights) for rows, weights in found]
+            reasons = [(active.key_of_row[rows], weights) for rows, weights in found]
         return reasons + [(keys[:0], picks.scores[:0])] * (len(picks.keys) - len(keys))
 
 
 async def recommend(
-    live: Live,
-    person_of: Callable[[], Person],
+    memory: Memory,
+    user_of: Callable[[], User],
     options: ListOptions,
     view: View,
     candidates: Sequence[str] | None = None,
 ) -> Recommendations:
-    """The answer of the recommendation routes. ``person_of`` is called late, so that it fits the model in use."""
+    """The answer of the recommendation routes. ``user_of`` is called late, so that it fits the model in use."""
     matrix = None
     if options.strategy == "rating" or options.strategy in CF_STRATEGIES:
-        require_ratings(live, f"strategy={options.strategy}")
-        if options.strategy != "rating" and live.feedback.totals[RATINGS]:
-            matrix = (await live.crowd.view(live.feedback, live.state)).ratings
-    request = _Request(live, person_of(), options, candidates, matrix)
+        require_ratings(memory, f"strategy={options.strategy}")
+        if options.strategy != "rating" and memory.feedback.totals[RATINGS]:
+            matrix = (await memory.cf_index()).ratings
+    request = _Request(memory, user_of(), options, candidates, matrix)
     picks, reasons = await request.selection.run(request.compute)
-    ids = live.catalogue.ids
+    ids = memory.catalogue.ids
     keys = picks.keys.tolist()
     items: list[Recommendation] = [
         {"item_id": ids[key], "score": score, "predicted_rating": rating, "source": "personal"}
@@ -165,17 +167,17 @@ async def recommend(
     for item in items[picks.personal :]:
         item["source"] = "popular"
     for item, (because, weights) in zip(items, reasons or (), strict=False):
-        item["because"] = [_reason(live, *reason, options) for reason in zip(because.tolist(), weights, strict=True)]
-    version = request.served.version.version if request.served else None
+        item["because"] = [_reason(memory, *reason, options) for reason in zip(because.tolist(), weights, strict=True)]
+    version = request.active.version.version if request.active else None
     return {
-        "items": finish_items(live, items, keys, options, view),
+        "items": finish_items(memory, items, keys, options, view),
         "strategy": options.strategy,
         "model_version": version,
     }
 
 
-def _reason(live: Live, key: int, weight: float, options: ListOptions) -> Reason:
-    reason: Reason = {"item_id": live.catalogue.ids[key], "weight": weight}
+def _reason(memory: Memory, key: int, weight: float, options: ListOptions) -> Reason:
+    reason: Reason = {"item_id": memory.catalogue.ids[key], "weight": weight}
     if options.details:
-        reason["title"] = live.catalogue.details(key, EVERYTHING)["title"]
+        reason["title"] = memory.catalogue.details(key, EVERYTHING)["title"]
     return reason

@@ -8,25 +8,25 @@ from typing import Literal, cast
 import numpy as np
 
 from foldin.errors import FoldinError
-from foldin.memory.active_model import Served
+from foldin.memory.active_model import ActiveModel
 from foldin.memory.catalogue import View
-from foldin.memory.memory import Live
-from foldin.memory.pairs import EVENTS, RATING_SUM, RATINGS, Pairs, to_history
+from foldin.memory.memory import Memory
+from foldin.memory.pairs import EVENTS, RATING_SUM, RATINGS, Pair, Pairs, to_history
 from foldin.schemas.answers import Prediction
 from foldin.schemas.list_options import CF_STRATEGIES, StrategyOptions
-from foldin_core.arrays import Rows
+from foldin.store.ids import Keys
 from foldin_core.serving import BASES, Basis, NeighbourSettings, Predictions, RatingProfile
 
 _USERS_BETWEEN_PAUSES = 16
 
 
-def has_ratings(live: Live) -> bool:
-    return live.feedback.totals[RATINGS] > 0 or bool(live.served and live.served.model.rating)
+def has_ratings(memory: Memory) -> bool:
+    return memory.feedback.totals[RATINGS] > 0 or bool(memory.active_model and memory.active_model.model.rating)
 
 
-def require_ratings(live: Live, what: str) -> None:
+def require_ratings(memory: Memory, what: str) -> None:
     """An empty service may yet get ratings, and answers with a fallback. One that has only events says so."""
-    if not has_ratings(live) and live.feedback.totals[EVENTS] > 0:
+    if not has_ratings(memory) and memory.feedback.totals[EVENTS] > 0:
         detail = f"{what} needs ratings, and this service has only events. Use the default recommendations instead."
         raise FoldinError("no_ratings", detail)
 
@@ -36,21 +36,19 @@ def neighbour_settings(options: StrategyOptions) -> NeighbourSettings:
     return NeighbourSettings(method, options.similarity, options.neighbors, options.plain)
 
 
-def predict_items(live: Live, served: Served | None, pairs: Pairs, keys: Rows) -> Predictions:
-    """For the user who has these pairs."""
-    return _by_model(served, served.rater(pairs) if served else None, keys) or _averages(live, pairs, keys)
+def predict_items(
+    memory: Memory, active: ActiveModel | None, pairs: Pairs, profile: RatingProfile | None, keys: Keys
+) -> Predictions:
+    """For the user who has these pairs and, if there is a rating model, this profile."""
+    if active and active.model.rating and profile:
+        return active.model.rating.predict(profile, active.rows(keys), active.model.new_ratings)
+    return _averages(memory, pairs, keys)
 
 
-def _by_model(served: Served | None, rater: RatingProfile | None, keys: Rows) -> Predictions | None:
-    if served and served.model.rating and rater:
-        return served.model.rating.predict(rater, served.rows(keys), served.model.new_ratings)
-    return None
-
-
-def _averages(live: Live, pairs: Pairs, keys: Rows) -> Predictions:
+def _averages(memory: Memory, pairs: Pairs, keys: Keys) -> Predictions:
     """What can be said before there is a rating model."""
-    scale, totals, tallies = live.state.scale, live.feedback.totals, live.feedback.tallies[keys]
-    own = pairs["rating"][~np.isnan(pairs["rating"])]
+    scale, totals, tallies = memory.state.scale, memory.feedback.totals, memory.feedback.tallies[keys]
+    own = pairs["rating"][Pair.of(pairs).is_rated]
     basis: Basis
     if len(own):
         fallback, basis = float(own.mean(dtype=np.float64)), "user_average"
@@ -63,32 +61,33 @@ def _averages(live: Live, pairs: Pairs, keys: Rows) -> Predictions:
     return Predictions(ratings.astype(np.float32), low, high, bases)
 
 
-async def _predict_by_neighbours(live: Live, user: int, keys: Rows, options: StrategyOptions) -> Predictions:
+async def _predict_by_neighbours(memory: Memory, user: int, keys: Keys, options: StrategyOptions) -> Predictions:
     unknown = np.full(len(keys), np.nan, np.float32)
-    if not live.feedback.totals[RATINGS]:
-        return _averages(live, live.feedback.pairs(user), keys)._replace(low=unknown, high=unknown)
-    matrix = (await live.crowd.view(live.feedback, live.state)).ratings
-    history, items = to_history(live.feedback.pairs(user)), np.where(keys > 0, keys, np.int32(-1))
+    if not memory.feedback.totals[RATINGS]:
+        return _averages(memory, memory.feedback.pairs(user), keys)._replace(low=unknown, high=unknown)
+    matrix = (await memory.cf_index()).ratings
+    history, items = to_history(memory.feedback.pairs(user)), np.where(keys > 0, keys, np.int32(-1))
     ratings, basis = await asyncio.to_thread(matrix.predict, history, items, neighbour_settings(options), user=user)
     return Predictions(ratings.clip(matrix.low, matrix.high), unknown, unknown, basis)
 
 
 async def predict(
-    live: Live, pairs: Sequence[tuple[str, str]], options: StrategyOptions, view: View
+    memory: Memory, pairs: Sequence[tuple[str, str]], options: StrategyOptions, view: View
 ) -> list[Prediction]:
     """A prediction for each (user id, item id), in order."""
-    require_ratings(live, "A prediction")
+    require_ratings(memory, "A prediction")
     places: defaultdict[str, list[int]] = defaultdict(list)
     for place, (user_id, _) in enumerate(pairs):
         places[user_id].append(place)
     answers: dict[int, Prediction] = {}
     for count, (user_id, own) in enumerate(places.items(), 1):
-        user, keys = live.feedback.user_key(user_id), live.item_keys([pairs[place][1] for place in own], view)
+        user = memory.feedback.user_key(user_id)
+        keys = memory.catalogue.item_keys([pairs[place][1] for place in own], view)
         if options.strategy in CF_STRATEGIES:
-            predicted = await _predict_by_neighbours(live, user, keys, options)
+            predicted = await _predict_by_neighbours(memory, user, keys, options)
         else:
-            predicted = _by_model(live.served, live.rater(user), keys) or _averages(
-                live, live.feedback.pairs(user), keys
+            predicted = predict_items(
+                memory, memory.active_model, memory.feedback.pairs(user), memory.rating_profile(user), keys
             )
         for place, rating, low, high, basis in zip(own, *predicted[:3], predicted.basis.tolist(), strict=True):
             item_id = pairs[place][1]

@@ -6,21 +6,26 @@ from collections.abc import Sequence
 import numpy as np
 
 from foldin import clock
-from foldin.memory import pairs as pair_rules
 from foldin.memory.catalogue import View
-from foldin.memory.memory import Live
-from foldin.memory.pairs import PAIR
-from foldin.memory.user_cache import Person, fold_in
+from foldin.memory.memory import Memory
+from foldin.memory.pairs import added_up, updates_from
+from foldin.memory.user_cache import User, fold_in
 from foldin.store.changes import EVENT_GROUP, RATING_ROW
 from foldin.store.events import Event, distinct_events
 from foldin.store.ratings import Rating, latest_ratings
 
 
-def visitor(live: Live, user_id: str | None, ratings: Sequence[Rating], events: Sequence[Event], view: View) -> Person:
+def visitor(
+    memory: Memory, user_id: str | None, ratings: Sequence[Rating], events: Sequence[Event], view: View
+) -> User:
     """Fold in the inline feedback by the rules for stored feedback, on top of the user's own if there is a user."""
-    user = live.feedback.user_key(user_id) if user_id else 0
-    now, size, item_ids = clock.now(), len(live.catalogue), [row.item_id for rows in (ratings, events) for row in rows]
-    known = dict(zip(item_ids, live.item_keys(item_ids, view).tolist(), strict=True))
+    user = memory.feedback.user_key(user_id) if user_id else 0
+    now, size, item_ids = (
+        clock.now(),
+        len(memory.catalogue),
+        [row.item_id for rows in (ratings, events) for row in rows],
+    )
+    known = dict(zip(item_ids, memory.catalogue.item_keys(item_ids, view).tolist(), strict=True))
     unknown: dict[str, int] = {}
 
     def key_of(item_id: str) -> int:
@@ -35,31 +40,7 @@ def visitor(live: Live, user_id: str | None, ratings: Sequence[Rating], events: 
         (0, *group, len(same), sum(value for value, _ in same), max(at for _, at in same))
         for group, same in sorted(grouped.items())
     ]
-    parts = [
-        live.feedback.pairs(user),
-        pair_rules.from_ratings(np.array(rows, RATING_ROW))[1],
-        pair_rules.from_events(np.array(groups, EVENT_GROUP), live.weights)[1],
-    ]
-    pairs = _combine(parts)
+    inline = updates_from(np.array(rows, RATING_ROW), np.array(groups, EVENT_GROUP), memory.event_types.weights)
+    pairs = added_up([memory.feedback.pairs(user), *(update.pairs for update in inline)])
     pairs["item"] *= pairs["item"] < size  # key 0: an unknown item
-    return fold_in(live.served, user, pairs)
-
-
-def _combine(parts: list[pair_rules.Pairs]) -> pair_rules.Pairs:
-    """Join lists of distinct pairs: the latest rating of an item wins, and its events add up."""
-    parts = [part for part in parts if len(part)]
-    if len(parts) == 1:
-        return parts[0].copy()
-    items = np.unique(np.concatenate([np.empty(0, np.int32), *(part["item"] for part in parts)]))
-    joined = np.zeros(len(items), PAIR)
-    joined["item"], joined["rating"] = items, np.nan
-    for part in parts:
-        places = np.searchsorted(items, part["item"])
-        wins = ~np.isnan(part["rating"]) & (part["rated_at"] >= joined["rated_at"][places])
-        for name in pair_rules.RATING_FIELDS:
-            joined[name][places[wins]] = part[name][wins]
-        joined["strength"][places] += part["strength"]
-        joined["events"][places] += part["events"]
-        joined["types"][places] |= part["types"]
-        joined["touched_at"][places] = np.maximum(joined["touched_at"][places], part["touched_at"])
-    return joined
+    return fold_in(memory.active_model, user, pairs)

@@ -46,11 +46,14 @@ class EventPage(TypedDict):
     total: int
 
 
-class Item(TypedDict):
-    item_id: str
+class Details(TypedDict):
     title: str | None
     categories: list[str]
     metadata: dict[str, Any]
+
+
+class Item(Details):
+    item_id: str
     hidden: bool
     rating_count: int
     rating_mean: float | None

@@ -21,13 +21,13 @@ class Page(Options):
     offset: int = Field(0, ge=0, le=10**9, description="How many to skip first.")
 
 
-class CategoryFilter(NamedTuple):
+class ItemFilter(NamedTuple):
     wanted: tuple[str, ...] = ()
     match: Literal["any", "all"] = "any"
     unwanted: tuple[str, ...] = ()
 
 
-class CategoryOptions(Options):
+class FilterOptions(Options):
     category: Annotated[tuple[Category, ...], FailFast(), Repeatable] = Field(
         (), max_length=100, description="Only these."
     )
@@ -37,11 +37,11 @@ class CategoryOptions(Options):
     )
 
     @cached_property
-    def categories(self) -> CategoryFilter:
-        return CategoryFilter(tuple(dict.fromkeys(self.category)), self.category_match, self.exclude_category)
+    def item_filter(self) -> ItemFilter:
+        return ItemFilter(tuple(dict.fromkeys(self.category)), self.category_match, self.exclude_category)
 
 
-class SimilarOptions(CategoryOptions, Page):
+class SimilarOptions(FilterOptions, Page):
     offset: int = Field(0, ge=0, le=100_000, description="How many to skip first.")
     exclude: Annotated[tuple[Id, ...], FailFast(), Repeatable] = Field(
         (), max_length=10_000, description="Items to leave out."

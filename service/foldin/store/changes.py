@@ -1,7 +1,7 @@
 """Reading what changed after a sequence number. Rows come as they are now, so reading one twice does no harm."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +13,21 @@ from foldin.store.items import SELECT_ITEMS, ItemRow
 
 RATING_ROW = np.dtype([("user", "i4"), ("item", "i4"), ("rating", "f4"), ("at", "i8")])
 """The rating is NaN once deleted."""
-EVENT_GROUP = np.dtype([("user", "i4"), ("item", "i4"), ("type", "i4"), ("count", "u4"), ("total", "f8"), ("at", "i8")])
-"""A pair's events of one type. A pair whose events were deleted has one group with a count of 0."""
-EventGroup = tuple[int, int, int, int, float, int, str]
-"""The fields of `EVENT_GROUP`, and the user's id."""
+
+
+class EventGroup(NamedTuple):
+    """A pair's events of one type. A pair whose events were deleted has one group with none."""
+
+    user: int
+    item: int
+    type: int
+    events: int
+    total: float
+    """Of their values."""
+    at: int
+
+
+EVENT_GROUP = np.dtype(list(zip(EventGroup._fields, ["i4", "i4", "i4", "u4", "f8", "i8"], strict=True)))
 
 _RATING = "user_key, item_key, rating, at"
 _GROUP = "coalesce(type_key, 0), count(at), sum(CASE WHEN value > 0 THEN value ELSE 1 END), coalesce(max(at), 0)"
@@ -43,21 +54,24 @@ def _changed_groups(condition: str, extra_columns: str = "") -> str:
     """
 
 
-def posted_ratings(tx: Transaction, after: int) -> list[tuple[int, int, float | None, int, str]]:
+def posted_ratings(tx: Transaction, after: int) -> list[Any]:
     """The fields of `RATING_ROW` and the user's id, leaving out imported rows."""
     if tx.state.ratings_seq <= after:
         return []
     return tx.rows(f"SELECT {_RATING}, {_USER_ID} FROM ratings WHERE {_POSTED}", after)
 
 
-def posted_events(tx: Transaction, after: int, known: list[int]) -> list[EventGroup]:
-    """The groups of the pairs that requests changed, but for the ``known`` ones, given as ``user << 32 | item``."""
+def posted_events(tx: Transaction, after: int, known: list[int]) -> list[Any]:
+    """The groups of the pairs that requests changed, each followed by the user's id.
+
+    The ``known`` pairs, given as ``user << 32 | item``, are left out.
+    """
     condition = f"{_POSTED} AND NOT {_PAIR_CODE} {tx.IN_LIST}"
     return tx.rows(_changed_groups(condition, f", {_USER_ID}"), after, tx.as_list(known or [0]), after)
 
 
-def added_events(tx: Transaction, after: int, known: list[int]) -> list[EventGroup]:
-    """For the ``known`` pairs, groups of just the events that requests added."""
+def added_events(tx: Transaction, after: int, known: list[int]) -> list[Any]:
+    """The same for the ``known`` pairs, but of just the events that requests added."""
     sql = f"SELECT user_key, item_key, {_GROUP}, {_USER_ID} FROM events WHERE {_POSTED} AND {_PAIR_CODE} {tx.IN_LIST}"
     return tx.rows(f"{sql} GROUP BY user_key, item_key, type_key", after, tx.as_list(known))
 

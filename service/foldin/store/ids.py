@@ -4,10 +4,15 @@ import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
 from foldin.store import tables
 from foldin.store.connection.transaction import Columns, Transaction
 
 Subject = Literal["users", "items"]
+Keys = NDArray[np.int32]
+"""Of users or items in the database. They are not `Rows` of a model: `ActiveModel` turns one into the other."""
 
 ITEM_EXISTS = "EXISTS (SELECT 1 FROM items WHERE key = item_key)"
 """False for the feedback that a deleted item leaves until it is purged."""

@@ -73,36 +73,32 @@ class Upkeep:
             wake.clear()
 
     async def _load_model(self) -> None:
-        live = self._writer.live
-        if live.state.active_version != (live.model_version or 0):
-            served = await asyncio.to_thread(load_active, live.database, self._settings)
+        memory = self._writer.memory
+        if memory.state.active_version != (memory.model_version or 0):
+            active = await asyncio.to_thread(load_active, memory.database, self._settings)
             await self._writer.catch_up()  # the catalogue must know every item of the model
-            live.set_model(served)
+            memory.replace_model(active)
             self._writer.behind.set()
-            log.info("serving a model", version=live.model_version)
+            log.info("serving a model", version=memory.model_version)
 
     async def _renew_snapshot(self) -> None:
-        live, start = self._writer.live, time.monotonic()
-        state, old = live.state, live.feedback.snapshot
+        memory, start = self._writer.memory, time.monotonic()
+        state, old = memory.state, memory.feedback.snapshot
         if state.importing_until <= clock.now():
             self._import_seen_at = start
         import_is_due = state.importing_until <= clock.now() or start >= self._import_seen_at + _REST_DURING_IMPORT
-        crowded = live.feedback.recent_rows > max(_RECENT_ROWS, len(old.pairs) // 100)
-        wanted = crowded or state.erasure_seq > old.seq or (state.bulk_seq > old.seq and import_is_due)
+        is_full = memory.feedback.recent_rows > max(_RECENT_ROWS, len(old.pairs) // 100)
+        wanted = is_full or state.erasure_seq > old.seq or (state.bulk_seq > old.seq and import_is_due)
         if not (state.import_seq > old.seq or (wanted and start >= self._snapshot_rested_at)):
             return
         large = state.changed_rows - old.changed_rows > _ROWS_FOR_A_THREAD or len(old.pairs) > _PAIRS_FOR_A_THREAD
-        applied = live.feedback.log = []
-        try:
-            feedback = await asyncio.to_thread(self._feedback_since, live.database, state.seq, in_child=large)
-            await self._writer.catch_up()
-            for index, changes in enumerate(applied):  # which may grow meanwhile
-                feedback.apply(changes)
-                if len(changes) > 100 or index % 20 == 0:
-                    await asyncio.sleep(0)
-        finally:
-            live.feedback.log = None
-        live.set_feedback(feedback)
+
+        async def load() -> Feedback:
+            feedback = await asyncio.to_thread(self._feedback_since, memory.database, state.seq, in_child=large)
+            await self._writer.catch_up()  # the catalogue must know every item of the snapshot
+            return feedback
+
+        await memory.replace_feedback(load)
         self._writer.behind.set()  # for the new items, and in case another import has ended
         self._import_seen_at = time.monotonic()
         self._snapshot_rested_at = time.monotonic() + _REST_PER_SNAPSHOT * (time.monotonic() - start)
@@ -117,22 +113,15 @@ class Upkeep:
         return Feedback(snapshots.current())
 
     async def _fold_new_items(self) -> None:
-        live, start = self._writer.live, time.monotonic()
-        new_items, users, items = live.new_items, live.changed_users, live.changed_items
-        if new_items is None or not (new_items.is_behind or users):
-            return
-        live.changed_users, live.changed_items = set(), set()
-        served = await asyncio.to_thread(new_items.refresh, users, items)
-        if served and live.served and served.version is live.served.version:
-            live.set_new_items(served)
-        await asyncio.sleep(min(0.5 if new_items.lacks_vectors else 3.0, 4 * (time.monotonic() - start)))
+        start = time.monotonic()
+        is_urgent = await self._writer.memory.fold_new_items()
+        await asyncio.sleep(min(0.5 if is_urgent else 3.0, 4 * (time.monotonic() - start)))
 
     async def _tidy(self) -> None:
-        live = self._writer.live
-        live.crowd.forget_erased(live.state)
-        latest = live.database, live.state.tombstones_seq
-        is_due = live.state.tombstones_seq and latest != self._tidied and time.monotonic() >= self._tidy_rested_at
-        if is_due and await asyncio.to_thread(self._purge, live.database):
+        memory = self._writer.memory
+        latest = memory.database, memory.state.tombstones_seq
+        is_due = memory.state.tombstones_seq and latest != self._tidied and time.monotonic() >= self._tidy_rested_at
+        if is_due and await asyncio.to_thread(self._purge, memory.database):
             self._tidied, self._tidy_rested_at = latest, time.monotonic() + _REST_AFTER_TIDYING
 
     def _purge(self, database: Database) -> bool:
@@ -160,13 +149,13 @@ class Upkeep:
 
 
 def publish_gauges(writer: Writer) -> None:
-    served = writer.live.served
+    active = writer.memory.active_model
     metrics.QUEUED_ROWS.set(writer.queued_rows)
     metrics.LAG_SECONDS.set(time.monotonic() - writer.level_at)
-    metrics.MODEL_VERSION.set(writer.live.model_version or 0)
-    if served:
-        metrics.MODEL_AGE.set((clock.now() - served.version.created_at) / clock.SECOND)
-        holdout = served.version.report["holdout"] or {}
+    metrics.MODEL_VERSION.set(writer.memory.model_version or 0)
+    if active:
+        metrics.MODEL_AGE.set((clock.now() - active.version.created_at) / clock.SECOND)
+        holdout = active.version.report["holdout"] or {}
         for measure in ("ndcg", "popular_ndcg", "rmse", "mean_rmse"):
             value = holdout.get(measure)
             metrics.MODEL_QUALITY.labels(measure).set(float("nan") if value is None else value)

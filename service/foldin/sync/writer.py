@@ -10,8 +10,8 @@ from itertools import groupby
 from typing import Any, TypeVar
 
 from foldin.errors import FoldinError
-from foldin.memory.changes import Changes, can_follow, read_changes
-from foldin.memory.memory import Live
+from foldin.memory.changes import Changes
+from foldin.memory.memory import Memory
 from foldin.runtime import metrics
 from foldin.runtime.logs import log
 from foldin.settings import Settings
@@ -39,8 +39,8 @@ class _Request:
 
 
 class Writer:
-    def __init__(self, settings: Settings, live: Live) -> None:
-        self.live = live
+    def __init__(self, settings: Settings, memory: Memory) -> None:
+        self.memory = memory
         self.queued_rows = 0
         self.level_at = time.monotonic()
         """When memory was last known to be level with the database."""
@@ -48,7 +48,7 @@ class Writer:
         self.behind = asyncio.Event()
         """Set when an import, an erasure or a new model calls for work in the background."""
         self._settings = settings
-        self._connection = SingleConnection(settings, live.database.position)
+        self._connection = SingleConnection(settings, memory.database.position)
         self._queue: deque[_Request] = deque()
         self._wake = asyncio.Event()
         self._loop = asyncio.get_running_loop()
@@ -59,7 +59,7 @@ class Writer:
         self, action: Callable[[Transaction, Sequence[Row]], None], rows: Sequence[Row], check: Check | None = None
     ) -> int:
         """Store rows durably, apply them to memory, and return the sequence number. ``check`` may refuse them first."""
-        return (await self._submit(_Request(action, len(rows), rows, check)))[1] if rows else self.live.state.seq
+        return (await self._submit(_Request(action, len(rows), rows, check)))[1] if rows else self.memory.state.seq
 
     async def write(self, action: Callable[[Transaction], T], size: int = 1) -> tuple[T, int]:
         """The same for any action, with its result. It must raise a `FoldinError` only before it changes anything."""
@@ -114,7 +114,7 @@ class Writer:
     async def _serve(self, group: list[_Request]) -> None:
         start = time.monotonic()
         try:
-            results, changes = await self._commit_on_this_history(group)
+            results, seq, changes = await self._commit_on_this_history(group)
         except Exception as fault:
             if len(group) > 1 and not isinstance(fault, FoldinError):  # one request's fault must not fail the others
                 for request in group:
@@ -125,9 +125,8 @@ class Writer:
                 self._refuse_waiting(fault)
             self._note_failure(fault)
         else:
-            seq = changes if isinstance(changes, int) else changes.state.seq
             try:
-                await (self._reload() if isinstance(changes, int) else self._apply(changes))
+                await (self._reload() if changes is None else self._apply(changes))
                 self.available, self.level_at = True, start
             except Exception as fault:  # the writes are durable all the same, and the next turn tries again
                 self._note_failure(fault)
@@ -139,7 +138,7 @@ class Writer:
             else:
                 request.done.set_result((result, seq))
 
-    async def _commit_on_this_history(self, group: list[_Request]) -> tuple[list[Any], Changes | int]:
+    async def _commit_on_this_history(self, group: list[_Request]) -> tuple[list[Any], int, Changes | None]:
         try:
             return await self._in_thread(lambda: self._commit(group))
         except HistoryForked:
@@ -160,42 +159,36 @@ class Writer:
             log.error("cannot follow the database; reads go on from memory", cause=str(fault), exc_info=trace)
         self.available = False
 
-    def _commit(self, group: list[_Request]) -> tuple[list[Any], Changes | int]:
-        """Return each request's result, and the changes or, if they are too many to follow, the sequence number.
+    def _commit(self, group: list[_Request]) -> tuple[list[Any], int, Changes | None]:
+        """Return each request's result, the sequence number, and the changes unless they are too many to follow.
 
         Memory learns of these writes as it does of any other process's: by reading them. This runs on a thread.
         """
-        live, results = self.live, []
+        results = []
         writing = any(request.action for request in group)
         start = time.perf_counter()
         with self._connection.write() if writing else self._connection.read() as tx:
             for _, run in groupby(group, lambda request: request.action if request.rows else id(request)):
                 results += _perform(tx, list(run))
-            follows = can_follow(live.state, tx.state)
-            changes = read_changes(tx, live.state.seq, live.weights, live.busy_pairs) if follows else tx.state.seq
+            changes = self.memory.read_changes(tx)
         if writing:
             metrics.COMMIT_SECONDS.observe(time.perf_counter() - start)
-        return results, changes
+        return results, tx.state.seq, changes
 
     async def _reload(self) -> None:
         log.info("loading everything afresh")
-        old = self.live.database, self._connection
-        self.live = await self._in_thread(lambda: Live(Database(self._settings), self._settings))
-        self._connection = SingleConnection(self._settings, self.live.database.position)
+        old = self.memory.database, self._connection
+        self.memory = await self._in_thread(lambda: Memory(Database(self._settings), self._settings))
+        self._connection = SingleConnection(self._settings, self.memory.database.position)
         for database in old:
             await self._in_thread(database.close)
         self.behind.set()
 
     async def _apply(self, changes: Changes) -> None:
-        live, state = self.live, changes.state
-        if state.seq > live.state.seq:
-            for index, part in enumerate(changes.slices()):
-                if index:
-                    await asyncio.sleep(0)
-                live.apply(part)
-        if max(state.import_seq, state.model_seq, state.erasure_seq) > live.state.seq:
+        state, seq = changes.state, self.memory.state.seq
+        await self.memory.apply(changes)
+        if max(state.import_seq, state.model_seq, state.erasure_seq) > seq:
             self.behind.set()
-        live.state, live.busy_pairs = state, changes.busy_pairs
 
 
 def _perform(tx: Transaction, requests: list[_Request]) -> list[object]:

@@ -11,13 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldin.memory.pairs import USERS, Pairs, is_evidence, to_history, weights_by_key
-from foldin.memory.snapshot import EMPTY, Snapshot, Snapshots, digested_users, updates_from
+from foldin.memory.event_types import EventTypes
+from foldin.memory.pairs import USERS, Pair, Pairs, to_history, updates_from
+from foldin.memory.snapshot import EMPTY, Snapshot, Snapshots, digested_users
 from foldin.runtime.cache import scratch_folder
 from foldin.settings import Settings
-from foldin.store import changes, configuration
+from foldin.store import changes
 from foldin.store.connection.database import Database
 from foldin.store.connection.transaction import Transaction
+from foldin.store.ids import Keys
 from foldin_core.arrays import Rows
 from foldin_core.cluster import ShardedHistories
 from foldin_core.data import Histories, Interactions
@@ -29,7 +31,7 @@ _ROWS_PER_READ = 100_000
 
 class TrainingData(NamedTuple):
     feedback: Histories
-    item_keys: Rows
+    item_keys: Keys
     """The key of each item row."""
     changed_rows: int
 
@@ -52,7 +54,7 @@ def training_data(database: Database, settings: Settings, training: TrainingSett
         yield TrainingData(feedback, item_keys[feedback.kept_items], tx.state.changed_rows)
 
 
-def load_interactions(database: Database, snapshot: Snapshot) -> tuple[Interactions, Rows]:
+def load_interactions(database: Database, snapshot: Snapshot) -> tuple[Interactions, Keys]:
     """The training data and the key of each item row."""
     with database.read() as tx:
         item_keys = _item_keys(tx)
@@ -62,9 +64,9 @@ def load_interactions(database: Database, snapshot: Snapshot) -> tuple[Interacti
     return _arranged(users, snapshot.pairs, item_rows, (len(snapshot.user_keys), len(item_keys))), item_keys
 
 
-def _stream(tx: Transaction, item_keys: Rows) -> Iterator[Interactions]:
+def _stream(tx: Transaction, item_keys: Keys) -> Iterator[Interactions]:
     """All users, a few at a time. Digests shuffle them, so equal numbers of users have about equal numbers of rows."""
-    weights = weights_by_key(configuration.event_types(tx))
+    weights = EventTypes(tx).weights
     item_rows = _rows_by_key(item_keys, tx.state.last_item_key + 1)
     everyone = digested_users(tx)
     user_keys = everyone["key"][np.argsort(everyone["digest"], kind="stable")]
@@ -76,11 +78,11 @@ def _stream(tx: Transaction, item_keys: Rows) -> Iterator[Interactions]:
         yield _arranged(user_rows[users] - first, pairs, item_rows, (len(keys), len(item_keys)))
 
 
-def _item_keys(tx: Transaction) -> Rows:
+def _item_keys(tx: Transaction) -> Keys:
     return np.array([key for _, key in sorted(changes.item_ids(tx))], np.int32)
 
 
-def _rows_by_key(keys: Rows, size: int) -> Rows:
+def _rows_by_key(keys: Keys, size: int) -> Rows:
     """-1 for all other keys below ``size``."""
     rows = np.full(size, -1, np.int32)
     rows[keys] = np.arange(len(keys))
@@ -89,7 +91,7 @@ def _rows_by_key(keys: Rows, size: int) -> Rows:
 
 def _arranged(users: Rows, pairs: Pairs, item_rows: Rows, shape: tuple[int, int]) -> Interactions:
     """The evidence on items that have a row, and only the users who have some."""
-    usable = is_evidence(pairs) & (item_rows[pairs["item"]] >= 0)
+    usable = Pair.of(pairs).is_evidence & (item_rows[pairs["item"]] >= 0)
     if not usable.all():
         users, pairs = users[usable], pairs.compress(usable)
     data = Interactions.from_rows(users, *to_history(pairs, item_rows), shape)

@@ -48,7 +48,7 @@ class Scheduler(threading.Thread):
             self._wake.clear()
 
     def _step(self) -> None:
-        database = self._writer.live.database
+        database = self._writer.memory.database
         with database.read() as tx:
             open_jobs, now = jobs.open_jobs(tx), tx.shared_time()
             if any(job.lease_until > now for job in open_jobs) or not (open_jobs or self._wants(tx, now)):
@@ -69,7 +69,7 @@ class Scheduler(threading.Thread):
         interval, changed = self._settings.retrain_interval, state.changed_rows - state.trained_rows
         if not interval or changed <= 0 or state.pinned or state.importing_until > now:
             return False
-        totals = self._writer.live.feedback.totals
+        totals = self._writer.memory.feedback.totals
         overdue = clock.now() - state.trained_at >= interval * clock.SECOND
         worthwhile = totals[USERS] > 0 and (overdue or changed >= (totals[RATINGS] + totals[EVENTS]) / 10)
         return worthwhile and clock.now() >= jobs.retry_at(tx)

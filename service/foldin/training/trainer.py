@@ -13,8 +13,8 @@ from foldin.schemas.training_options import TrainingOptions
 from foldin.settings import Settings
 from foldin.store import jobs, models
 from foldin.store.connection.database import Database
+from foldin.store.ids import Keys
 from foldin.training.data import training_data
-from foldin_core.arrays import Rows
 from foldin_core.errors import TrainingError
 from foldin_core.progress import Progress
 from foldin_core.serving import Model, save_model
@@ -63,7 +63,7 @@ def train_job(settings: Settings, job: jobs.Job, report: Progress) -> None:
             models.forget_old_versions(tx, settings.keep_models)
 
 
-def _upload(database: Database, settings: Settings, name: str, model: Model, item_keys: Rows) -> int:
+def _upload(database: Database, settings: Settings, name: str, model: Model, item_keys: Keys) -> int:
     with scratch_folder(settings) as scratch:
         folder = scratch / "model"
         folder.mkdir()

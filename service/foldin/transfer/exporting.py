@@ -19,7 +19,7 @@ from foldin.store.connection.database import Database
 from foldin.store.connection.transaction import Transaction
 
 if TYPE_CHECKING:
-    from foldin.memory.memory import Live
+    from foldin.memory.memory import Memory
     from foldin.schemas.list_options import ListOptions
 
 ExportKind = Literal["ratings", "events", "items", "vectors"]
@@ -65,10 +65,10 @@ class Exporter:
 
     def lists(self, user_ids: Iterable[str] | None, options: "ListOptions", file_format: Format) -> Parts:
         """A row for each user and rank, all from the model that is active now."""
-        live = self._load()
+        memory = self._load()
         columns = _LIST_COLUMNS | (_DETAIL_COLUMNS if options.details else {})
         columns |= {"because": "texts"} if options.explain else {}
-        rows = _list_rows(live, self._users(live) if user_ids is None else user_ids, options, list(columns))
+        rows = _list_rows(memory, self._users(memory) if user_ids is None else user_ids, options, list(columns))
         return self._encode(file_format, columns, _in_batches(rows))
 
     def _encode(self, file_format: Format, columns: Mapping[str, ColumnType], batches: Batches) -> Parts:
@@ -80,13 +80,10 @@ class Exporter:
         with scratch_folder(self._settings) as folder, closing(batches):
             yield from encode(file_format, columns, counted(), work_dir=folder)
 
-    def _load(self) -> "Live":
-        from foldin.memory.memory import Live  # with it numba, which stored rows do not need
+    def _load(self) -> "Memory":
+        from foldin.memory.memory import Memory  # with it numba, which stored rows do not need
 
-        live = Live(self._database, self._settings)
-        while live.fold_new_items():
-            pass
-        return live
+        return Memory(self._database, self._settings, all_new_items=True)
 
     @contextmanager
     def _whole_view(self) -> Iterator[Transaction]:
@@ -110,25 +107,25 @@ class Exporter:
                     for item_id, title, categories, metadata, hidden in batch
                 ]
 
-    def _users(self, live: "Live") -> Iterator[str]:
+    def _users(self, memory: "Memory") -> Iterator[str]:
         with self._database.read() as tx:
             users = list(ids.users_after(tx, 0))
-        return (user_id for key, user_id in users if len(live.feedback.pairs(key)))
+        return (user_id for key, user_id in users if len(memory.feedback.pairs(key)))
 
-    def _vectors(self, live: "Live") -> Iterator[tuple[Any, ...]]:
+    def _vectors(self, memory: "Memory") -> Iterator[tuple[Any, ...]]:
         from foldin.recommend.similar import item_vector, require_model, user_vector
 
-        keys = require_model(live).key_of_row  # before the first byte, while it can still be refused
+        keys = require_model(memory).key_of_row  # before the first byte, while it can still be refused
 
         def row(kind: str, identifier: str, vector: Mapping[str, Any]) -> tuple[Any, ...]:
             rating = map((vector["rating"] or {}).get, ("factors", "bias", "global_mean"))
             return kind, identifier, *rating, vector["reach"]["factors"], vector["model_version"]
 
         def rows() -> Iterator[tuple[Any, ...]]:
-            for item_id in filter(None, map(live.catalogue.ids.__getitem__, keys)):
-                yield row("item", item_id, item_vector(live, item_id))
-            for user_id in self._users(live):
-                yield row("user", user_id, user_vector(live, user_id))
+            for item_id in filter(None, map(memory.catalogue.ids.__getitem__, keys)):
+                yield row("item", item_id, item_vector(memory, item_id))
+            for user_id in self._users(memory):
+                yield row("user", user_id, user_vector(memory, user_id))
 
         return rows()
 
@@ -139,12 +136,12 @@ def _in_batches(rows: Iterator[tuple[Any, ...]]) -> Batches:
 
 
 def _list_rows(
-    live: "Live", user_ids: Iterable[str], options: "ListOptions", columns: list[str]
+    memory: "Memory", user_ids: Iterable[str], options: "ListOptions", columns: list[str]
 ) -> Iterator[tuple[Any, ...]]:
     from foldin.recommend.lists import recommend
 
     async def answers(group: list[str]) -> list[Any]:
-        lists = (recommend(live, partial(live.person, user), options, EVERYTHING) for user in group)
+        lists = (recommend(memory, partial(memory.user, user), options, EVERYTHING) for user in group)
         return list(await asyncio.gather(*lists))
 
     remaining = iter(user_ids)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from foldin import clock, ingest
 from foldin.errors import FoldinError
@@ -19,7 +20,7 @@ from foldin.settings import Settings
 from foldin.store import configuration, events, ids, items, ratings, removal
 from foldin.store.connection.database import CHUNK_SECONDS, Database, let_others_write
 from foldin.store.connection.transaction import Transaction
-from foldin_core.arrays import Offsets, Rows
+from foldin_core.arrays import Offsets
 from foldin_core.progress import Progress, part_of
 
 _CHECKING_SHARE = 0.2
@@ -95,7 +96,7 @@ class _Names:
             if (place := self._places.get(stone.digest)) is not None:
                 self.removed_at[place], self._keys[place] = stone.at, 0
 
-    def keys(self, tx: Transaction, places: Rows) -> Rows:
+    def keys(self, tx: Transaction, places: NDArray[np.int32]) -> ids.Keys:
         missing = np.unique(places[self._keys[places] == 0])
         if len(missing):
             names = [self._names[place] for place in missing.tolist()]

@@ -1,13 +1,13 @@
 """What a server keeps, of requests that it refuses and of those that it stores."""
 
+import asyncio
 import tracemalloc
 from contextlib import closing
 
 import pytest
 
 from foldin.access.callers import Access
-from foldin.memory.changes import read_changes
-from foldin.memory.memory import Live
+from foldin.memory.memory import Memory
 from foldin.runtime import metrics
 from foldin.settings import Settings
 from foldin.startup import open_database
@@ -37,20 +37,20 @@ def bytes_kept_by_each(step, count):
 
 
 def test_wrong_tokens_are_not_kept(database, settings):
-    access, live = Access(settings), Live(database, settings)
-    assert bytes_kept_by_each(lambda n: access.identify(live, b"eyJ%d.%b.x" % (n, b"a" * 60_000)), 100) < 1000
+    access, memory = Access(settings), Memory(database, settings)
+    assert bytes_kept_by_each(lambda n: access.identify(memory, b"eyJ%d.%b.x" % (n, b"a" * 60_000)), 100) < 1000
 
 
 def test_a_lone_write_takes_no_more_memory_than_its_row(database, settings):
     def write(number):
         with database.write() as tx:
             post_ratings(tx, [Rating(f"u{number % 40}", f"i{number // 40}", 4, None)])
-            changes = read_changes(tx, live.state.seq, live.weights, {})
-        live.apply(changes)
-        live.state = changes.state
+            changes = memory.read_changes(tx)
+        runner.run(memory.apply(changes))
 
-    live = Live(database, settings)
-    assert bytes_kept_by_each(write, 1000) < 600
+    memory = Memory(database, settings)
+    with asyncio.Runner() as runner:
+        assert bytes_kept_by_each(write, 1000) < 600
 
 
 def test_workers_that_start_together_may_both_clear_a_dead_ones_metrics(tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ from starlette.types import Receive, Scope
 from foldin.access.callers import RANK, Caller, Role, unauthorized
 from foldin.errors import FoldinError
 from foldin.memory.catalogue import EVERYTHING, View
-from foldin.memory.memory import Live
+from foldin.memory.memory import Memory
 from foldin.service import Service
 from foldin.store.keys import KEY_PREFIX
 
@@ -27,11 +27,11 @@ async def identify(service: Service, headers: dict[bytes, bytes]) -> Caller:
     scheme, _, credential = headers.get(b"authorization", b"").partition(b" ")
     if scheme.lower() != b"bearer" or not (credential := credential.strip()):
         raise unauthorized("Send a key or a user token in the header `Authorization: Bearer KEY`.")
-    caller = service.access.identify(service.live, credential)
+    caller = service.access.identify(service.memory, credential)
     if caller is None and credential.startswith((KEY_PREFIX.encode(), b"eyJ")) and service.writer.available:
         await asyncio.sleep(0.01)  # so that a flood of wrong keys shares a few reads
         await service.writer.catch_up()  # the key may have been made elsewhere a moment ago
-        caller = service.access.identify(service.live, credential)
+        caller = service.access.identify(service.memory, credential)
     if caller is None:
         raise unauthorized("The key or token is wrong, or was revoked.")
     return caller
@@ -47,8 +47,8 @@ class Call:
         self._headers, self._size, self._more, self._rows = headers, 0, True, 0
 
     @property
-    def live(self) -> Live:
-        return self.service.writer.live
+    def memory(self) -> Memory:
+        return self.service.writer.memory
 
     @property
     def from_browser(self) -> bool:
@@ -71,7 +71,7 @@ class Call:
     def count_as(self, rows: int) -> None:
         """Against a browser's rate limit, this request counts as at least so many rows."""
         if rows > self._rows and self.from_browser:
-            self.service.access.charge(self.caller, (self._scope.get("client") or ("",))[0], rows, self._rows)
+            self.service.rate_limits.charge(self.caller, (self._scope.get("client") or ("",))[0], rows, self._rows)
             self._rows = rows
 
     async def wait_for(self, seq: int) -> None:
@@ -113,3 +113,4 @@ UserCall = Annotated[Call, Security(_bearer, scopes=["user"])]
 """If the path has a ``user_id``, a token must be that user's."""
 ServerCall = Annotated[Call, Security(_bearer, scopes=["server"])]
 AdminCall = Annotated[Call, Security(_bearer, scopes=["admin"])]
+CALL_TYPES: dict[Role, object] = {"public": PublicCall, "user": UserCall, "server": ServerCall, "admin": AdminCall}

@@ -1,11 +1,13 @@
 """The route class. A route is declared once, in FastAPI's way, and that gives both its schema and how it is called.
 
 FastAPI's own request handling costs several times what a list does, so it is not used: `Route` reads the signature
-once, and from then on only runs pydantic's validators.
+once, and from then on only runs pydantic's validators. A route that declares anything more fails at import.
 """
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from functools import lru_cache
+from inspect import iscoroutinefunction, signature
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 from urllib.parse import parse_qsl, unquote_to_bytes
@@ -14,8 +16,7 @@ from fastapi import APIRouter, params
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from foldin.access.callers import Role
-from foldin.api.http.call import Call
+from foldin.api.http.call import CALL_TYPES, Call
 from foldin.api.http.problems import invalid
 from foldin.errors import FoldinError
 from foldin.schemas.list_options import Options
@@ -24,18 +25,22 @@ _BROWSER_BODY_BYTES = 2**20
 _BYTES_PER_ROW = 8192
 """Against a rate limit, a large body counts as rows before it is even parsed."""
 _CACHED_QUERY_BYTES = 256
+_FASTAPI_MARKS = (params.Depends, params.Param, params.Body)
+_HONOURED_OPTIONS = {"methods", "status_code"} | {  # and those that only describe the route
+    *("tags", "summary", "description", "deprecated", "responses", "response_model", "response_class", "openapi_extra")
+}
 
 
 class Route(APIRoute):
     """Endpoints are ``async`` and take ``call``, their path parameters, and optionally ``query`` and ``body``."""
 
     def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        hints = get_type_hints(endpoint, include_extras=True)
+        if faults := list(_ignored_parts(path, endpoint, hints, options)):
+            raise TypeError(f"The dispatcher cannot honour the route {endpoint.__name__}: {'; '.join(faults)}.")
         options["operation_id"] = endpoint.__name__
         super().__init__(path, endpoint, **options)
-        hints = get_type_hints(endpoint, include_extras=True)
-        # There is no default: a route that does not say who may call it fails here, at import.
-        (security,) = (mark for mark in get_args(hints["call"]) if isinstance(mark, params.Security))
-        self.role: Role = security.scopes[0]  # type: ignore[index, assignment]
+        self.role = next(role for role, kind in CALL_TYPES.items() if kind == hints["call"])
         self._path_validators = [
             (name, TypeAdapter(hints[name]).validator.validate_python) for name in self.param_convertors
         ]
@@ -91,6 +96,29 @@ class Route(APIRoute):
         return query, getattr(query, "after", None)
 
 
+def _ignored_parts(
+    path: str, endpoint: Callable[..., Any], hints: dict[str, Any], options: dict[str, Any]
+) -> Iterator[str]:
+    """What FastAPI would act on and `Route.invoke` would not, such as a guard that would never run."""
+    parameters, in_path = signature(endpoint).parameters, re.findall(r"\{(\w+)\}", path)
+    if not iscoroutinefunction(endpoint):
+        yield "it must be async"
+    if list(parameters)[:1] != ["call"] or hints.get("call") not in CALL_TYPES.values():
+        yield "its first parameter must be `call`, with a type from `call.py` that says who may call it"
+    if len(in_path) != path.count("{") or not set(in_path) <= parameters.keys():
+        yield "each part of the path in braces must be the plain name of a parameter"
+    for name, parameter in list(parameters.items())[1:]:
+        marks = [
+            mark for mark in (*get_args(hints.get(name))[1:], parameter.default) if isinstance(mark, _FASTAPI_MARKS)
+        ]
+        expected = [] if name in in_path else [{"query": params.Query, "body": params.Body}.get(name)]
+        if [type(mark) for mark in marks] != expected or any(getattr(mark, "embed", False) for mark in marks):
+            yield f"`{name}` is not a path parameter, a plain `query` or a plain `body`; check a guard in the endpoint"
+    for name, parameter in signature(APIRoute).parameters.items():
+        if name not in _HONOURED_OPTIONS and options.get(name) and options[name] != parameter.default:
+            yield f"it takes no `{name}`"
+
+
 class _BodyReader:
     """Reads JSON of one type, or of a union of a model with a list of it or with None."""
 
@@ -118,3 +146,10 @@ class _BodyReader:
 
 def new_router(tag: str) -> APIRouter:
     return APIRouter(route_class=Route, tags=[tag])
+
+
+def routes_of(router: APIRouter) -> list[Route]:
+    routes = [route for route in router.routes if isinstance(route, Route)]
+    if len(routes) < len(router.routes):
+        raise TypeError("The dispatcher serves only what `router.get`, `router.post` and the like declare.")
+    return routes

@@ -4,7 +4,6 @@ import asyncio
 from importlib.metadata import version
 from typing import Annotated
 
-import numpy as np
 from fastapi import Query
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import Field
@@ -13,7 +12,8 @@ from typing_extensions import TypedDict
 
 from foldin.api.http.call import AdminCall, ServerCall
 from foldin.api.http.route import new_router
-from foldin.memory.pairs import EVENTS, RATINGS
+from foldin.memory.eligibility import known_items
+from foldin.memory.pairs import EVENTS, RATINGS, Pair
 from foldin.runtime import metrics
 from foldin.schemas.bodies import After
 from foldin.schemas.fields import Title
@@ -68,12 +68,8 @@ async def list_users(call: AdminCall, query: Annotated[UsersQuery, Query()]) -> 
     """List users, oldest first, with the size of their histories"""
 
     def describe(key: int, user_id: str) -> User:
-        pairs = call.live.feedback.pairs(key)
-        return {
-            "user_id": user_id,
-            "ratings": int(np.isfinite(pairs["rating"]).sum()),
-            "events": int(pairs["events"].sum()),
-        }
+        pairs = Pair.of(call.memory.feedback.pairs(key))
+        return {"user_id": user_id, "ratings": int(pairs.is_rated.sum()), "events": int(pairs.events.sum())}
 
     found = await call.service.read(lambda tx: listing.find_users(tx, query.q, query.n, query.offset))
     return {"items": [describe(key, user_id) for key, user_id in found]}
@@ -83,20 +79,20 @@ async def list_users(call: AdminCall, query: Annotated[UsersQuery, Query()]) -> 
 async def get_stats(call: AdminCall, query: Annotated[After, Query()]) -> Stats:
     """Get counts, the model in use and traffic"""
     traffic = await asyncio.to_thread(metrics.traffic)
-    users = await asyncio.to_thread(call.live.feedback.count_users)
-    live, service = call.live, call.service
-    state, feedback = live.state, live.feedback
+    users = await asyncio.to_thread(call.memory.feedback.count_users)
+    memory, service = call.memory, call.service
+    state, feedback = memory.state, memory.feedback
     return {
         "users": users,
-        "items": int(live.known_items().sum()),
+        "items": int(known_items(memory.catalogue, feedback).sum()),
         "ratings": round(feedback.totals[RATINGS]),
         "events": round(feedback.totals[EVENTS]),
-        "model_version": live.model_version,
+        "model_version": memory.model_version,
         "pinned": bool(state.pinned),
         "changes_since_training": max(0, state.changed_rows - state.trained_rows),
         "retrain_interval": service.settings.retrain_interval,
         "rating_scale": {"low": state.scale_low, "high": state.scale_high},
-        "event_weights": {name: kind.weight for name, kind in live.event_types.items() if kind.accepted},
+        "event_weights": {name: kind.weight for name, kind in memory.event_types.accepted.items()},
         "seq": state.seq,
         "database": service.database.kind,
         "database_available": service.writer.available,

@@ -57,7 +57,7 @@ async def create_token(
     It ends when it expires, when the key that made it is revoked, or when the user is erased.
     """
     expires_at = math.ceil(time.time()) + body.expires_in
-    token = call.service.access.issue_token(call.live, call.caller, body.user_id, expires_at)
+    token = call.service.access.issue_token(call.memory, call.caller, body.user_id, expires_at)
     return {"token": token, "user_id": body.user_id, "expires_at": clock.to_iso(expires_at * clock.SECOND)}
 
 

@@ -1,7 +1,7 @@
 """Ratings, events and the users that they belong to."""
 
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from fastapi import Body, Query
 from pydantic import Field
@@ -11,6 +11,7 @@ from foldin.api.http.call import Call, ServerCall, UserCall
 from foldin.api.http.route import new_router
 from foldin.api.rows import event_rows, one_or_many, rating_rows
 from foldin.errors import FoldinError
+from foldin.memory.memory import Memory
 from foldin.recommend.items import is_known
 from foldin.schemas.answers import Accepted, EventPage, RatingPage
 from foldin.schemas.bodies import After, Batch, Merge, NewEvent, NewRating
@@ -20,6 +21,9 @@ from foldin.store import events, listing, ratings, removal
 from foldin.store.connection.transaction import Step, Transaction
 
 router = new_router("Feedback")
+
+Given = TypeVar("Given", NewRating, NewEvent)
+Row = TypeVar("Row")
 
 
 class HistoryQuery(After, Page):
@@ -33,12 +37,24 @@ def _admit(call: Call, rows: Sequence[NewRating | NewEvent], where: str) -> None
         return
     call.act_for(row.user_id for row in rows)
     call.count_as(len(rows))
-    for index, key in enumerate(call.live.item_keys([row.item_id for row in rows], call.view)):
-        if not is_known(call.live, key):
+    for index, key in enumerate(call.memory.catalogue.item_keys([row.item_id for row in rows], call.view)):
+        if not is_known(call.memory, key):
             detail = (
                 "item_id: a user token can only give feedback on known items. Post the item from your server first."
             )
             raise FoldinError("forbidden", where.format(index) + detail)
+
+
+async def _post(
+    call: Call,
+    body: Given | list[Given],
+    to_rows: Callable[[Memory, Sequence[Given], str], list[Row]],
+    store: Callable[[Transaction, Sequence[Row]], None],
+) -> Accepted:
+    given, where = one_or_many(body)
+    _admit(call, given, where)
+    seq = await call.service.writer.post(store, to_rows(call.memory, given, where), call.caller.check_not_erased)
+    return {"accepted": len(given), "seq": seq}
 
 
 async def _history(call: Call, kind: Literal["ratings", "events"], user_id: str, query: HistoryQuery) -> Any:
@@ -64,11 +80,7 @@ async def post_ratings(
     All or nothing, and durable once answered. A user has one rating of an item: the latest timestamp wins, then the
     later write.
     """
-    given, where = one_or_many(body)
-    _admit(call, given, where)
-    rows = rating_rows(call.live, given, where)
-    seq = await call.service.writer.post(ratings.post_ratings, rows, call.caller.check_not_erased)
-    return {"accepted": len(given), "seq": seq}
+    return await _post(call, body, rating_rows, ratings.post_ratings)
 
 
 @router.post("/v1/events")
@@ -81,11 +93,7 @@ async def post_events(
 
     All or nothing, and durable once answered. The same event with the same timestamp and value adds nothing.
     """
-    given, where = one_or_many(body)
-    _admit(call, given, where)
-    rows = event_rows(call.live, given, where)
-    seq = await call.service.writer.post(events.post_events, rows, call.caller.check_not_erased)
-    return {"accepted": len(given), "seq": seq}
+    return await _post(call, body, event_rows, events.post_events)
 
 
 @router.get("/v1/users/{user_id}/ratings")

@@ -13,7 +13,7 @@ from foldin.recommend import items as catalogue
 from foldin.schemas.answers import Accepted, Item, ItemPage
 from foldin.schemas.bodies import After, Batch, ItemUpdate
 from foldin.schemas.fields import PathId
-from foldin.schemas.list_options import CategoryOptions, Page
+from foldin.schemas.list_options import FilterOptions, Page
 from foldin.store import items, removal
 
 router = new_router("Catalogue")
@@ -22,7 +22,7 @@ _SKIPPED_PER_ROW = 1000
 """Against a rate limit, skipping this many items counts as a row."""
 
 
-class SearchQuery(After, CategoryOptions, Page):
+class SearchQuery(After, FilterOptions, Page):
     q: str = Field("", max_length=200, description="Words that the title must hold, in any case, accents aside.")
 
 
@@ -46,13 +46,13 @@ async def search_items(call: PublicCall, query: Annotated[SearchQuery, Query()])
     Tokens and public keys do not see hidden items, or private metadata.
     """
     call.count_as(1 + query.offset // _SKIPPED_PER_ROW)
-    return await catalogue.find_items(call.live, query.q, query.categories, query, call.view)
+    return await catalogue.find_items(call.memory, query.q, query.item_filter, query, call.view)
 
 
 @router.get("/v1/items/{item_id}")
 async def get_item(call: PublicCall, item_id: PathId, query: Annotated[After, Query()]) -> Item:
     """Get an item, with the count and mean of its ratings"""
-    return catalogue.get_item(call.live, item_id, call.view)
+    return catalogue.get_item(call.memory, item_id, call.view)
 
 
 @router.delete("/v1/items/{item_id}")
@@ -61,6 +61,8 @@ async def delete_item(call: ServerCall, item_id: PathId) -> Accepted:
 
     To keep the feedback, hide the item instead.
     """
-    rows = int(call.live.feedback.tallies[call.live.item_keys([item_id], call.view)[0], [RATINGS, EVENTS]].sum())
+    rows = int(
+        call.memory.feedback.tallies[call.memory.catalogue.item_keys([item_id], call.view)[0], [RATINGS, EVENTS]].sum()
+    )
     count, seq = await call.service.writer.write(lambda tx: removal.delete_item(tx, item_id, feedback_rows=rows))
     return {"accepted": count, "seq": seq}

@@ -52,8 +52,8 @@ async def get_recommendations(call: UserCall, user_id: PathId, query: Annotated[
     It reflects every write that this server has acknowledged. An unknown user gets popular items, labelled so.
     """
     _admit(call, query)
-    live = call.live
-    return await lists.recommend(live, lambda: live.person(user_id), query, call.view)
+    memory = call.memory
+    return await lists.recommend(memory, lambda: memory.user(user_id), query, call.view)
 
 
 @router.post("/v1/recommendations")
@@ -64,19 +64,21 @@ async def recommend(
 
     Inline ratings and events are folded in, on top of the stored ones if there is a `user_id`, and are never stored.
     """
-    request, live = body or ListRequest(), call.live
+    request, memory = body or ListRequest(), call.memory
     user_id = request.user_id
     if user_id:
         call.act_for([user_id])
     _admit(call, request, len(request.ratings) + len(request.events))
     ratings, events = (
-        rating_rows(live, request.ratings, "ratings[{}]."),
-        event_rows(live, request.events, "events[{}]."),
+        rating_rows(memory, request.ratings, "ratings[{}]."),
+        event_rows(memory, request.events, "events[{}]."),
     )
     stored_only = user_id and not (ratings or events)
     return await lists.recommend(
-        live,
-        lambda: live.person(user_id) if user_id and stored_only else visitor(live, user_id, ratings, events, call.view),
+        memory,
+        lambda: (
+            memory.user(user_id) if user_id and stored_only else visitor(memory, user_id, ratings, events, call.view)
+        ),
         request,
         call.view,
         request.candidates,
@@ -90,7 +92,7 @@ async def get_similar_items(call: PublicCall, item_id: PathId, query: Annotated[
     An unknown item gets popular items, labelled so.
     """
     _count(call, query)
-    return await similar.similar_items(call.live, item_id, query, call.view)
+    return await similar.similar_items(call.memory, item_id, query, call.view)
 
 
 @router.get("/v1/users/{user_id}/similar")
@@ -101,21 +103,21 @@ async def get_similar_users(
 
     Empty for a user without feedback.
     """
-    found = await similar.similar_users(call.live, user_id, query)
+    found = await similar.similar_users(call.memory, user_id, query)
     names = await call.service.read(lambda tx: ids.find_user_ids(tx, [key for key, _ in found])) if found else {}
     return {
         "users": [{"user_id": names[key], "score": score} for key, score in found if key in names],
-        "model_version": call.live.model_version,
+        "model_version": call.memory.model_version,
     }
 
 
 @router.get("/v1/items/{item_id}/vector")
 async def get_item_vector(call: ServerCall, item_id: PathId, query: Annotated[After, Query()]) -> ItemVectors:
     """Get an item's vectors"""
-    return similar.item_vector(call.live, item_id)
+    return similar.item_vector(call.memory, item_id)
 
 
 @router.get("/v1/users/{user_id}/vector")
 async def get_user_vector(call: ServerCall, user_id: PathId, query: Annotated[After, Query()]) -> UserVectors:
     """Get a user's vectors"""
-    return similar.user_vector(call.live, user_id)
+    return similar.user_vector(call.memory, user_id)

@@ -25,7 +25,7 @@ async def _predict(call: Call, pairs: Sequence[tuple[str, str]], options: Predic
     if options.strategy in CF_STRATEGIES:
         call.require("server", f"strategy={options.strategy}")
     call.count_as(len(pairs))
-    return await predictions.predict(call.live, pairs, options, call.view)
+    return await predictions.predict(call.memory, pairs, options, call.view)
 
 
 @router.get("/v1/users/{user_id}/predictions/{item_id}")

@@ -95,4 +95,4 @@ async def activate_model(call: AdminCall, version: Number) -> ModelVersion:
     """
     found, _ = await call.service.writer.write(lambda tx: models.roll_back(tx, version))
     await call.service.settle()
-    return describe_version(found, call.live.state)
+    return describe_version(found, call.memory.state)

@@ -1,0 +1,25 @@
+"""The types of events, and their weights."""
+
+import numpy as np
+
+from foldin.errors import FoldinError
+from foldin.rules import MAX_EVENT_TYPES
+from foldin.store import configuration
+from foldin.store.connection.transaction import Transaction
+
+
+class EventTypes:
+    def __init__(self, tx: Transaction) -> None:
+        self.stored = configuration.event_types(tx)
+        self.accepted = {name: kind for name, kind in self.stored.items() if kind.accepted}
+        self.weights = np.zeros(MAX_EVENT_TYPES)
+        """By key."""
+        for kind in self.stored.values():
+            self.weights[kind.key] = kind.weight
+
+    def key(self, name: str, field: str, *, stored: bool = False) -> int:
+        """With ``stored``, a type that is no longer accepted will do."""
+        if kind := (self.stored if stored else self.accepted).get(name.lower()):
+            return kind.key
+        remedy = f"Use one of {', '.join(self.accepted)}, or add it to FOLDIN_EVENT_WEIGHTS."
+        raise FoldinError("invalid_request", f"{field}: {name!r} is not an event type. {remedy}")
