@@ -1,4 +1,7 @@
-"""Reading one time as Unix microseconds, by the same rules for requests and files. What is none raises ValueError."""
+"""Reading one time as Unix microseconds, by the same rules for requests and files. What is none raises ValueError.
+
+dateutil would guess where these refuse (a missing day, an unknown zone, day against month), and is ten times slower.
+"""
 
 import re
 import unicodedata

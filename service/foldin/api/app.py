@@ -15,7 +15,7 @@ from foldin.api.http.protocol import Protocol
 from foldin.api.openapi import ROUTES
 from foldin.api.pages import Pages
 from foldin.errors import FoldinError
-from foldin.runtime.child import when_parent_dies
+from foldin.runtime.child import tune_collector, when_parent_dies
 from foldin.runtime.logs import configure_logs, log
 from foldin.service import Service
 from foldin.settings import Settings, load_settings
@@ -68,6 +68,7 @@ def create_app() -> App:
     settings = load_settings()
     configure_logs(settings)
     when_parent_dies(lambda: os.kill(os.getpid(), signal.SIGTERM))
+    tune_collector()
     Protocol.configure(settings)
     sys.setswitchinterval(0.001)  # the longest that the loop and the writer wait for each other
     return App(settings)

@@ -1,6 +1,5 @@
 """What the commands share: opening the database, progress bars, tables and ``--json``."""
 
-import gc
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -23,10 +22,11 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the re
 
 
 def configure() -> "Settings":
+    from foldin.runtime.child import tune_collector
     from foldin.runtime.logs import configure_logs
     from foldin.settings import load_settings
 
-    gc.set_threshold(20_000)  # at the default, looking for cycles slows the load of a large catalogue
+    tune_collector()
     settings = load_settings()
     configure_logs(settings)
     if not os.access(str(files("foldin_core")), os.W_OK):  # numba would keep compiled kernels beside their source

@@ -83,22 +83,16 @@ def _read_events(tx: Transaction, after: int, busy: BusyPairs) -> tuple[list[Any
         return [], busy
     if busy and changes.any_events_deleted(tx, after):
         busy = {}
-    rows = changes.posted_events(tx, after, list(busy)) + (changes.added_events(tx, after, list(busy)) if busy else [])
+    rows = changes.posted_events(tx, after, list(busy))
     changed: BusyPairs = {}
     user_ids = {}
-    for *fields, user_id in rows:
-        group = EventGroup._make(fields)
-        pair, user_ids[group.user] = group.user << 32 | group.item, user_id
-        groups = changed.setdefault(pair, dict(busy.get(pair, {})))
-        if old := groups.get(group.type):
-            group = group._replace(
-                events=old.events + group.events, total=old.total + group.total, at=max(old.at, group.at)
-            )
-        groups[group.type] = group
-    busy = busy | {
-        pair: groups
-        for pair, groups in changed.items()
-        if any(group.events >= _BUSY_EVENTS for group in groups.values())
-    }
+    for *fields, user_id in changes.added_events(tx, after, list(busy)) if busy else ():
+        new = EventGroup._make(fields)
+        groups, user_ids[new.user] = changed.setdefault(new.pair, dict(busy[new.pair])), user_id
+        groups[new.type] = groups[new.type].plus(new) if new.type in groups else new
     whole = [(*group, user_ids[group.user]) for groups in changed.values() for group in sorted(groups.values())]
-    return whole, dict(list(busy.items())[-_BUSY_PAIRS:])
+    posted = [EventGroup._make(row[:-1]) for row in rows]
+    now_busy = {group.pair for group in posted if group.events >= _BUSY_EVENTS}
+    for group in filter(lambda group: group.pair in now_busy, posted if now_busy else ()):
+        changed.setdefault(group.pair, {})[group.type] = group
+    return rows + whole, dict(list((busy | changed).items())[-_BUSY_PAIRS:])

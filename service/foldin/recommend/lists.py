@@ -109,7 +109,7 @@ class _Request:
             return matrix.predict(history, keys, settings, user=self.user.key)[0].clip(matrix.low, matrix.high)
         if has_ratings(self.memory):
             profile = self.active.rating_profile(self.user.pairs) if self.active else None
-            return predict_items(self.memory, self.active, self.user.pairs, profile, keys).rating
+            return predict_items(self.memory, self.active, profile or self.user.pairs, keys).rating
         return np.full(len(keys), np.nan, np.float32)
 
     def _diversified(self, picks: Picks) -> Picks:

@@ -36,13 +36,12 @@ def neighbour_settings(options: StrategyOptions) -> NeighbourSettings:
     return NeighbourSettings(method, options.similarity, options.neighbors, options.plain)
 
 
-def predict_items(
-    memory: Memory, active: ActiveModel | None, pairs: Pairs, profile: RatingProfile | None, keys: Keys
-) -> Predictions:
-    """For the user who has these pairs and, if there is a rating model, this profile."""
-    if active and active.model.rating and profile:
-        return active.model.rating.predict(profile, active.rows(keys), active.model.new_ratings)
-    return _averages(memory, pairs, keys)
+def predict_items(memory: Memory, active: ActiveModel | None, user: RatingProfile | Pairs, keys: Keys) -> Predictions:
+    """From the user's rating profile or, where there is no rating model to make one, from their pairs."""
+    if not isinstance(user, RatingProfile):
+        return _averages(memory, user, keys)
+    assert active and active.model.rating
+    return active.model.rating.predict(user, active.rows(keys), active.model.new_ratings)
 
 
 def _averages(memory: Memory, pairs: Pairs, keys: Keys) -> Predictions:
@@ -86,9 +85,8 @@ async def predict(
         if options.strategy in CF_STRATEGIES:
             predicted = await _predict_by_neighbours(memory, user, keys, options)
         else:
-            predicted = predict_items(
-                memory, memory.active_model, memory.feedback.pairs(user), memory.rating_profile(user), keys
-            )
+            known = memory.rating_profile(user) or memory.feedback.pairs(user)
+            predicted = predict_items(memory, memory.active_model, known, keys)
         for place, rating, low, high, basis in zip(own, *predicted[:3], predicted.basis.tolist(), strict=True):
             item_id = pairs[place][1]
             answers[place] = {

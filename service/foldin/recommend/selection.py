@@ -56,13 +56,7 @@ class Selection:
         return keys, users[keys].astype(np.float32)
 
     async def run(self, work: Callable[[], T]) -> T:
-        if self.is_heavy:
-            return await asyncio.to_thread(work)
-        # The pauses line up concurrent requests' scans, which would otherwise push all else out of the CPU's cache.
-        await asyncio.sleep(0)
-        result = work()
-        await asyncio.sleep(0)
-        return result
+        return await asyncio.to_thread(work) if self.is_heavy else work()
 
 
 def seen_keys(memory: Memory, user: User, include: Sequence[str]) -> Keys:

@@ -1,5 +1,6 @@
 """Running heavy work in a process of its own, where it takes neither the server's interpreter nor its memory."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -57,6 +58,11 @@ def run_in_child(task: Callable[..., T], *arguments: object, wanted: Callable[[f
         receiver.close()
 
 
+def tune_collector() -> None:
+    """For every process. Rows make no cycles, and at the default, looking for some adds a fifth to a large load."""
+    gc.set_threshold(20_000)
+
+
 def when_parent_dies(action: Callable[[], object]) -> None:
     """A spawned process would otherwise outlive a parent that was killed."""
 
@@ -80,6 +86,7 @@ def _main(
 ) -> None:
     when_parent_dies(lambda: os._exit(1))
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which ends this process
+    tune_collector()
     os.nice(_NICENESS * polite)
     try:
         sender.send(("result", task(*arguments, lambda share: sender.send(("progress", share)))))

@@ -26,6 +26,15 @@ class EventGroup(NamedTuple):
     """Of their values."""
     at: int
 
+    @property
+    def pair(self) -> int:
+        return self.user << 32 | self.item
+
+    def plus(self, other: "EventGroup") -> "EventGroup":
+        return self._replace(
+            events=self.events + other.events, total=self.total + other.total, at=max(self.at, other.at)
+        )
+
 
 EVENT_GROUP = np.dtype(list(zip(EventGroup._fields, ["i4", "i4", "i4", "u4", "f8", "i8"], strict=True)))
 
@@ -64,7 +73,7 @@ def posted_ratings(tx: Transaction, after: int) -> list[Any]:
 def posted_events(tx: Transaction, after: int, known: list[int]) -> list[Any]:
     """The groups of the pairs that requests changed, each followed by the user's id.
 
-    The ``known`` pairs, given as ``user << 32 | item``, are left out.
+    The ``known`` pairs, given as `EventGroup.pair`, are left out.
     """
     condition = f"{_POSTED} AND NOT {_PAIR_CODE} {tx.IN_LIST}"
     return tx.rows(_changed_groups(condition, f", {_USER_ID}"), after, tx.as_list(known or [0]), after)

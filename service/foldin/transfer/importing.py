@@ -1,6 +1,5 @@
 """Storing a checked file, in chunks between which others can write."""
 
-import gc
 import hashlib
 import time
 from collections.abc import Iterator, Mapping
@@ -33,11 +32,7 @@ _NEVER = np.iinfo(np.int64).min
 def import_file(
     settings: Settings, kind: Kind, path: Path, name: str, options: ingest.ReadOptions, progress: Progress
 ) -> dict[str, Any]:
-    """Check the whole file, store its good rows and return the report. It is safe to run again.
-
-    It expects a process to itself, a command's or a child's, and so opens the database and tunes the collector.
-    """
-    gc.set_threshold(200_000)  # rows make no cycles, and at the default looking for some takes a fifth of the time
+    """Check the whole file, store its good rows and return the report. It is safe to run again."""
     with closing(Database(settings)) as database, scratch_folder(settings) as folder:
         options, type_keys = _complete(options, kind, path, database, settings)
         checking, storing = part_of(progress, 0, _CHECKING_SHARE), part_of(progress, _CHECKING_SHARE, 1)
