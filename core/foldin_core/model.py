@@ -201,7 +201,6 @@ class Model:
             np.array([item.recent for item in items], np.float32),
             self.trained.trend,
             self.tuning,
-            self.reach.factors,
         )
         return replace(self, new=new, new_ratings=ratings)
 

@@ -29,7 +29,7 @@ FORMAT_VERSION = 1
 _MANIFEST = "manifest.json"
 _OPTIONAL_PARTS = {"rating": RatingModel}
 """The fields of `Model` that may be None, and their classes, which are made from what their `to_arrays` gives."""
-_BOUNDS_PART = "shelf-{}"
+_BOUNDS_PART = "shelf-{}"  # its name in format 1
 
 _Part = dict[str, Any]
 _Parts = dict[str, _Part]
@@ -111,7 +111,6 @@ def _put_together(read: Callable[[str], _Part], stored: Container[str], report: 
         rating_vectors=rating.item_vectors if rating else np.empty((len(factors.vectors), 0), np.float32),
         trend=Trend(**read("trend")),
         tuning=Tuning.from_json(read("tuning")),
-        factors=factors,
         bounds={kind: Bounds(**part) for kind in KINDS if (part := derived(_BOUNDS_PART.format(kind)))},
         **read("items"),
     )

@@ -16,8 +16,8 @@ from foldin.memory.memory import Memory
 from foldin.runtime import metrics
 from foldin.runtime.logs import log
 from foldin.settings import Settings
+from foldin.store.connection import Transaction
 from foldin.store.connection.database import Database, unavailable
-from foldin.store.connection.transaction import Transaction
 from foldin.sync.upkeep import Upkeep
 from foldin.sync.writer import Writer
 from foldin.training.scheduler import Scheduler

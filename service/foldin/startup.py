@@ -5,7 +5,7 @@ from filelock import FileLock
 from foldin.errors import FoldinError
 from foldin.settings import Settings
 from foldin.store import configuration
-from foldin.store.connection.database import Database
+from foldin.store.connection import Database
 from foldin.store.connection.migrate import migrate
 
 

@@ -22,9 +22,7 @@ def _add_links(
     links = 0
     for source in sources:
         links += offsets[source + 1] - offsets[source]
-    # With more links than items, one look at every item afterwards is quicker than keeping track.
-    tracking = links < len(linked)
-    reached, count = np.empty(2 * min(links, len(linked)) + 1, np.int32), np.uint64(0)
+    reached, count = np.empty(2 * links + 1, np.int32), np.uint64(0)
     for n in range(len(sources)):
         preference, later = preferences[n], offsets[sources[min(n + 2, len(sources) - 1)]]
         prefetch(targets, later, 4)
@@ -33,12 +31,8 @@ def _add_links(
             target = np.uint32(targets[m])
             before = linked[target]
             linked[target] = before + preference * values[m]
-            if tracking:
-                reached[count] = target
-                count += np.uint64(before == 0)
-    for row in range(0 if tracking else len(linked)):
-        reached[count] = row
-        count += np.uint64(linked[row] != 0)
+            reached[count] = target
+            count += np.uint64(before == 0)
     return reached, count
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldin_core.arrays import Floats
+from foldin_core.ranking.item_set import SHORTEST_VECTOR
 from foldin_core.ranking.top_n import row_norms
 
 _WINDOW = 100
@@ -23,7 +24,7 @@ def diversify(vectors: Floats, scores: Floats, n: int, diversity: float) -> NDAr
     picks: list[int] = []
     for start in range(0, min(n, len(scores)), _WINDOW):
         window = vectors[start : start + _WINDOW]
-        directions = window / np.maximum(row_norms(window), 1e-12)[:, None]
+        directions = window / np.maximum(row_norms(window), SHORTEST_VECTOR)[:, None]
         merit = scores[start : start + _WINDOW].astype(np.float64)
         merit = (1 - diversity) * (merit - merit[-1]) / max(merit[0] - merit[-1], 1e-30)
         nearest = np.zeros(len(window))

@@ -6,9 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from foldin_core.arrays import Floats
-from foldin_core.ranking.top_n import Bounds, Index, Lengths, Vectors, row_norms
+from foldin_core.ranking.top_n import Bounds, Index, Vectors, row_norms
 from foldin_core.ratings.model import FIRST_FACTOR
-from foldin_core.signals.factors import Factors
 from foldin_core.signals.trend import Trend
 from foldin_core.tuning import Tuning
 
@@ -34,8 +33,6 @@ class ItemSet:
     """That count, decayed."""
     trend: Trend
     tuning: Tuning
-    factors: Factors
-    """Of the trained model. They tell which columns queries use most, which tightens the bounds."""
     bounds: dict[str, Bounds] = field(default_factory=dict)
     """Those of `KINDS` that have been asked for or loaded."""
 
@@ -55,8 +52,7 @@ class ItemSet:
             scales = self.trend.rise(self.counts, self.recent) ** np.float32(self.tuning.trend_power)
             if self.first_row:  # a new item's factors stand in for links too, which few users would not earn it
                 scales *= (self.counts + _USERS_FOR_HALF_LINKS / 4) / (self.counts + _USERS_FOR_HALF_LINKS)
-            lengths = Lengths.against(self.vectors.exact, self.factors.item_gram, self.factors.user_gram.diagonal())
-            return Bounds.scaled(lengths, scales, self.trend.demand(self.counts, self.recent))
+            return Bounds.scaled(self.vectors, scales, self.trend.demand(self.counts, self.recent))
         if kind == "similar":
             # The vector of an item with few users points almost anywhere, so its cosines count for less.
             trust = self.counts / (self.counts + _USERS_FOR_HALF_TRUST)
@@ -64,9 +60,8 @@ class ItemSet:
             typical = np.square(self.counts).sum(dtype=np.float64) / max(self.counts.sum(dtype=np.float64), 1)
             trust *= (1 + self.counts * np.float32(4 / max(typical, 1))) ** np.float32(_FAME_POWER)
             norms = self.vectors.norms
-            plain = Lengths(norms, np.ones(self.vectors.exact.shape[1], np.float32))
             scales = np.divide(trust, norms, out=np.zeros_like(trust), where=norms >= SHORTEST_VECTOR)
-            return Bounds.scaled(plain, scales, np.zeros_like(scales))
+            return Bounds.scaled(self.vectors, scales, np.zeros_like(scales))
         if kind == "rating":
             return Bounds.by_dot(self.rating_vectors)
         return Bounds.by_prior(self.recent if kind == "trending" else self.counts)

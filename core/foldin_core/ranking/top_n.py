@@ -25,7 +25,6 @@ _NO_LIMITS = np.empty((0, 2), np.float32)
 _SAFETY = np.float32(1.0001)
 _LARGE = 20_000
 _BLOCK = 2048
-_STRETCH_STARTS = 2 ** np.arange(13, 31)
 _this_thread = threading.local()
 
 
@@ -45,20 +44,6 @@ class Query(NamedTuple):
     """What the vector is multiplied by for items that no link can lead to."""
 
 
-class Lengths(NamedTuple):
-    """The norms of vectors whose columns are divided by ``spread``."""
-
-    norms: Floats
-    spread: Floats
-
-    @classmethod
-    def against(cls, vectors: Floats, own_squares: Floats, query_squares: Floats) -> "Lengths":
-        """The spread that bounds best, given how the vectors' and the queries' squares are shared among the columns."""
-        own, asked = (each / (each.mean() + 1e-30) + 1e-3 for each in (own_squares, query_squares))
-        spread = ((own / asked) ** 0.25).astype(np.float32)
-        return cls(np.sqrt(np.einsum("ij,ij,j->i", vectors, vectors, spread**-2)), spread)
-
-
 class Bounds(NamedTuple):
     """The bounds for one kind of list: ``query·vector ≤ query·centre + ‖query∘spread‖ ‖(vector - centre)/spread‖``."""
 
@@ -67,7 +52,7 @@ class Bounds(NamedTuple):
     frame: Floats
     """The centre and the spread."""
     order: Rows
-    """The items, most promising first; far down, only roughly so."""
+    """The items, most promising first, or roughly so."""
     limits: Floats
     """For each place in that order, the highest scaled norm and the highest prior from there on."""
 
@@ -76,19 +61,17 @@ class Bounds(NamedTuple):
         table = np.column_stack((scales, _SAFETY * norms * scales, priors))
         bounds = table[:, 1:]
         order = np.argsort(-(bounds / bounds.max(axis=0, initial=1e-30)).max(axis=1)).astype(np.int32)
-        # A scan that gets far is bound by memory, which is read several times faster in its own order.
-        for stretch in np.split(order, _STRETCH_STARTS[len(order) > _STRETCH_STARTS])[1:]:
-            stretch.sort()
         return cls(table, frame, order, np.maximum.accumulate(bounds[order[::-1]])[::-1].copy())
 
     @classmethod
-    def scaled(cls, lengths: Lengths, scales: Floats, priors: Floats) -> "Bounds":
+    def scaled(cls, vectors: "Vectors", scales: Floats, priors: Floats) -> "Bounds":
         """For vectors around the origin."""
-        return cls.of(lengths.norms, scales, priors, np.stack((np.zeros_like(lengths.spread), lengths.spread)))
+        spread = np.ones(vectors.exact.shape[1], np.float32)
+        return cls.of(vectors.norms, scales, priors, np.stack((0 * spread, spread)))
 
     @classmethod
     def by_prior(cls, priors: Floats) -> "Bounds":
-        return cls.scaled(Lengths(np.zeros_like(priors), NO_FLOATS), np.zeros_like(priors), priors)
+        return cls.of(0 * priors, 0 * priors, priors, np.empty((2, 0), np.float32))
 
     @classmethod
     def by_dot(cls, vectors: Floats) -> "Bounds":

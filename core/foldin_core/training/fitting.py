@@ -67,7 +67,7 @@ class Fitter:
         )
         progress(1)
         rating_vectors = self.rating.item_vectors if self.rating else np.empty((self.data.n_items, 0), np.float32)
-        items = ItemSet(0, vectors, rating_vectors, self._counts, recent, trend, tuning, factors)
+        items = ItemSet(0, vectors, rating_vectors, self._counts, recent, trend, tuning)
         return Model(Reach(factors, links, self._typical_strength, self.clock.runs), items, self.rating)
 
     def _reuse(self, name: str, settings: Hashable, build: Callable[[], _Part]) -> _Part:

@@ -5,7 +5,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from foldin.settings import Settings
-from foldin.store import keys
+from foldin.store import api_keys
 
 
 def admin_key_file(settings: Settings) -> Path:
@@ -21,6 +21,6 @@ def load_admin_key(settings: Settings) -> tuple[str, bool]:
         path.touch(0o600)
         if key := path.read_text().strip():
             return key, False
-        key = keys.new_secret("admin")
+        key = api_keys.new_secret("admin")
         path.write_text(f"{key}\n")
         return key, True

@@ -12,8 +12,8 @@ from foldin.errors import FoldinError
 from foldin.memory.catalogue import View
 from foldin.memory.memory import Memory
 from foldin.settings import Settings
-from foldin.store import keys, removal
-from foldin.store.connection.transaction import Transaction
+from foldin.store import api_keys, removal
+from foldin.store.connection import Transaction
 from foldin.store.ids import digest
 
 Role = Literal["public", "user", "server", "admin"]
@@ -45,13 +45,13 @@ def unauthorized(detail: str) -> FoldinError:
 
 class Access:
     def __init__(self, settings: Settings) -> None:
-        self._admin = Caller("admin", keys.hash_secret(load_admin_key(settings)[0].encode()))
+        self._admin = Caller("admin", api_keys.hash_secret(load_admin_key(settings)[0].encode()))
         public = settings.public_metadata
         self.browser_view = View(False, None if "*" in public else frozenset(name.casefold() for name in public))
 
     def identify(self, memory: Memory, credential: bytes) -> Caller | None:
         """None if the credential is neither a known key nor a token made by one."""
-        hashed = keys.hash_secret(credential)
+        hashed = api_keys.hash_secret(credential)
         if hmac.compare_digest(hashed, self._admin.key_digest):
             return self._admin
         if key := memory.credentials.keys.get(hashed):

@@ -21,7 +21,7 @@ def create(label: str | None, name: str | None, role: Literal["admin", "server",
     """Make a key and show it, this once."""
     from foldin.schemas.descriptions import describe_key
     from foldin.schemas.fields import check_id
-    from foldin.store.keys import create_key
+    from foldin.store.api_keys import create_key
 
     try:
         name = check_id(name or label or role)
@@ -41,7 +41,7 @@ def create(label: str | None, name: str | None, role: Literal["admin", "server",
 def show(as_json: bool) -> None:
     """List the keys, without their secrets."""
     from foldin.schemas.descriptions import describe_key
-    from foldin.store.keys import list_keys
+    from foldin.store.api_keys import list_keys
 
     with terminal.start()[1].read() as tx:
         found = [describe_key(key) for key in list_keys(tx)]
@@ -56,7 +56,7 @@ def show(as_json: bool) -> None:
 @terminal.json_option
 def revoke(key_id: str, as_json: bool) -> None:
     """Revoke a key and every token that it made."""
-    from foldin.store.keys import revoke_key
+    from foldin.store.api_keys import revoke_key
 
     with terminal.start()[1].write() as tx:
         revoke_key(tx, key_id)

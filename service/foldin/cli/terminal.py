@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
     from foldin.settings import Settings
-    from foldin.store.connection.database import Database
+    from foldin.store.connection import Database
 
 Model = TypeVar("Model", bound="BaseModel")
 

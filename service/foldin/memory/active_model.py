@@ -13,7 +13,7 @@ from foldin.runtime.cache import FolderCache
 from foldin.runtime.logs import log
 from foldin.settings import Settings
 from foldin.store import models
-from foldin.store.connection.database import Database
+from foldin.store.connection import Database
 from foldin.store.ids import Keys
 from foldin_core.arrays import Rows
 from foldin_core.errors import ModelFormatError
@@ -43,11 +43,12 @@ class ActiveModel:
     def with_new_items(self, items: Mapping[int, NewItem]) -> "ActiveModel":
         keys = np.concatenate([self.key_of_row[: self.model.n_items], np.array(list(items), np.int32)])
         model = self.model.with_new_items(list(items.values()))
-        return replace(self, model=model, key_of_row=keys, row_of_key=_invert(keys))
+        return replace(self, model=model, key_of_row=keys, row_of_key=rows_by_key(keys))
 
 
-def _invert(keys: Keys) -> Rows:
-    rows = np.full(keys.max(initial=0) + 2, -1, np.int32)
+def rows_by_key(keys: Keys, size: int = 0) -> Rows:
+    """The place of each of the ``keys``; -1 for all others below ``size``, and for one past the highest."""
+    rows = np.full(max(size, keys.max(initial=0) + 2), -1, np.int32)
     rows[keys] = np.arange(len(keys))
     return rows
 
@@ -80,4 +81,4 @@ def _load(version: models.Version, folder: Path) -> ActiveModel:
         detail = f"Model version {version.version} cannot be loaded: {error}. Upgrade foldin, or run `foldin train`."
         raise FoldinError("newer_database", detail) from None
     keys = np.load(folder / ITEM_KEYS_FILE)
-    return ActiveModel(version, model, keys, _invert(keys))
+    return ActiveModel(version, model, keys, rows_by_key(keys))

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from foldin.memory.event_types import EventTypes
 from foldin.memory.pairs import Update, updates_from
-from foldin.store import changes, ids, keys, removal
+from foldin.store import api_keys, changes, ids, removal
 from foldin.store.changes import EVENT_GROUP, RATING_ROW, EventGroup
-from foldin.store.connection.transaction import Transaction
+from foldin.store.connection import Transaction
 from foldin.store.items import ItemRow
 from foldin.store.tables import State
 
@@ -32,7 +32,7 @@ class Changes:
     users: dict[bytes, int] = field(default_factory=dict)
     """The keys of those who have updates, by the digest of their id."""
     updates: list[Update] = field(default_factory=list)
-    keys: list["keys.Key"] | None = None
+    keys: list[api_keys.Key] | None = None
     busy_pairs: BusyPairs = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -61,7 +61,7 @@ def read_changes(
     found.items = changes.changed_items(tx, after)
     found.tombstones = removal.tombstones_after(tx, after)
     if tx.state.keys_seq > after:
-        found.keys = keys.list_keys(tx)
+        found.keys = api_keys.list_keys(tx)
     rating_rows = changes.posted_ratings(tx, max(after, feedback_after))
     event_rows, found.busy_pairs = _read_events(tx, max(after, feedback_after), busy)
     removed = {stone.key for stone in found.tombstones if stone.kind == "users"}  # whose rows go in steps

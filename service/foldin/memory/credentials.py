@@ -1,7 +1,7 @@
 """What decides whether a key or a token is valid."""
 
 from foldin.memory.changes import Changes
-from foldin.store.keys import Key
+from foldin.store.api_keys import Key
 
 
 class Credentials:

@@ -5,7 +5,7 @@ import numpy as np
 from foldin.errors import FoldinError
 from foldin.rules import MAX_EVENT_TYPES
 from foldin.store import configuration
-from foldin.store.connection.transaction import Transaction
+from foldin.store.connection import Transaction
 
 
 class EventTypes:

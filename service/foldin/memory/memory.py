@@ -16,8 +16,7 @@ from foldin.memory.snapshot import Snapshots
 from foldin.memory.user_cache import User, UserCache
 from foldin.schemas.list_options import ItemFilter
 from foldin.settings import Settings
-from foldin.store.connection.database import Database
-from foldin.store.connection.transaction import Transaction
+from foldin.store.connection import Database, Transaction
 from foldin_core.serving import RatingProfile
 
 _LARGEST_BACKLOG = 250_000

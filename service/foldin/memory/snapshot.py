@@ -16,9 +16,7 @@ from foldin.runtime.cache import FolderCache
 from foldin.runtime.logs import log
 from foldin.settings import Settings
 from foldin.store import changes, ids, removal
-from foldin.store.connection.branches import HistoryForked
-from foldin.store.connection.database import Database
-from foldin.store.connection.transaction import Transaction
+from foldin.store.connection import Database, HistoryForked, Transaction
 from foldin.store.ids import Keys
 from foldin_core.arrays import Doubles, Offsets
 from foldin_core.progress import Progress

@@ -18,7 +18,7 @@ def is_known(memory: Memory, key: int) -> bool:
     return bool(memory.catalogue.recorded[key] or memory.feedback.tallies[key].any())
 
 
-def get_item(memory: Memory, item_id: str, view: View) -> Item:
+def look_up_item(memory: Memory, item_id: str, view: View) -> Item:
     key = int(memory.catalogue.item_keys([item_id], view)[0])
     if not is_known(memory, key):
         raise FoldinError("not_found", "No item has that id. An item exists once it has a record or feedback.")

@@ -1,6 +1,6 @@
 """Top-N lists, by every strategy."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -144,19 +144,15 @@ class _Request:
 
 
 async def recommend(
-    memory: Memory,
-    user_of: Callable[[], User],
-    options: ListOptions,
-    view: View,
-    candidates: Sequence[str] | None = None,
+    memory: Memory, user: User, options: ListOptions, view: View, candidates: Sequence[str] | None = None
 ) -> Recommendations:
-    """The answer of the recommendation routes. ``user_of`` is called late, so that it fits the model in use."""
+    """The answer of the recommendation routes."""
     matrix = None
     if options.strategy == "rating" or options.strategy in CF_STRATEGIES:
         require_ratings(memory, f"strategy={options.strategy}")
         if options.strategy != "rating" and memory.feedback.totals[RATINGS]:
             matrix = (await memory.cf_index()).ratings
-    request = _Request(memory, user_of(), options, candidates, matrix)
+    request = _Request(memory, user, options, candidates, matrix)
     picks, reasons = await request.selection.run(request.compute)
     ids = memory.catalogue.ids
     keys = picks.keys.tolist()
@@ -169,11 +165,8 @@ async def recommend(
     for item, (because, weights) in zip(items, reasons or (), strict=False):
         item["because"] = [_reason(memory, *reason, options) for reason in zip(because.tolist(), weights, strict=True)]
     version = request.active.version.version if request.active else None
-    return {
-        "items": finish_items(memory, items, keys, options, view),
-        "strategy": options.strategy,
-        "model_version": version,
-    }
+    items = finish_items(memory, items, keys, options, view)
+    return {"items": items, "strategy": options.strategy, "model_version": version}
 
 
 def _reason(memory: Memory, key: int, weight: float, options: ListOptions) -> Reason:

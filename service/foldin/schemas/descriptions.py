@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 
 from foldin import clock
 from foldin.schemas.fields import Time
-from foldin.store import jobs, keys, models
+from foldin.store import api_keys, jobs, models
 from foldin.store.tables import State
 
 
@@ -54,7 +54,7 @@ class ModelVersion(TypedDict):
 class Key(TypedDict):
     id: str
     name: str
-    role: keys.KeyRole
+    role: api_keys.KeyRole
     created_at: Time | None
 
 
@@ -86,5 +86,5 @@ def describe_version(found: models.Version, state: State) -> ModelVersion:
     return described
 
 
-def describe_key(key: keys.Key) -> Key:
+def describe_key(key: api_keys.Key) -> Key:
     return {"id": key.id, "name": key.name, "role": key.role, "created_at": clock.to_iso(key.created_at)}

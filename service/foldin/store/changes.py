@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldin.store import tables
-from foldin.store.connection.transaction import Transaction
+from foldin.store.connection import Transaction
 from foldin.store.ids import ITEM_EXISTS
 from foldin.store.items import SELECT_ITEMS, ItemRow
 

@@ -9,7 +9,7 @@ from foldin.errors import FoldinError
 from foldin.rules import MAX_EVENT_TYPES, Scale
 from foldin.settings import DEFAULT_EVENT_WEIGHTS
 from foldin.store import tables
-from foldin.store.connection.transaction import Transaction
+from foldin.store.connection import Transaction
 
 
 class EventType(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldin.store import tables
-from foldin.store.connection.transaction import Columns, Transaction
+from foldin.store.connection import Columns, Transaction
 
 Subject = Literal["users", "items"]
 Keys = NDArray[np.int32]

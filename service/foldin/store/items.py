@@ -8,7 +8,7 @@ import orjson
 from foldin.errors import FoldinError
 from foldin.rules import MAX_METADATA_BYTES
 from foldin.store import tables
-from foldin.store.connection.transaction import Transaction
+from foldin.store.connection import Transaction
 from foldin.store.ids import take_keys
 
 

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from foldin import clock
 from foldin.errors import FoldinError
 from foldin.store import tables
-from foldin.store.connection.transaction import Transaction
+from foldin.store.connection import Transaction
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 

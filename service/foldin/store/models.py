@@ -9,8 +9,7 @@ import sqlalchemy as sa
 from foldin import clock
 from foldin.errors import FoldinError
 from foldin.store import jobs, tables
-from foldin.store.connection.database import Database, let_others_write
-from foldin.store.connection.transaction import Transaction
+from foldin.store.connection import Database, Transaction, let_others_write
 
 _CHUNK_BYTES = 4 * 2**20
 _models, _chunks = tables.models.c, tables.model_chunks.c

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from foldin.store import tables
-from foldin.store.connection.transaction import Columns, Step, Transaction
+from foldin.store.connection import Columns, Step, Transaction
 from foldin.store.ids import ensure_keys, find_key
 
 # The latest time wins, then the later write. A tombstone's NULL makes the second test fail, so it wins a tie.

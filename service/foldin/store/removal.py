@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from foldin import clock
 from foldin.store import tables
-from foldin.store.connection.database import Database, let_others_write
+from foldin.store.connection import Database, let_others_write
 from foldin.store.connection.transaction import STEP_ROWS, Step, Transaction
 from foldin.store.events import SKIP_REPEATS, withdraw_deleted
 from foldin.store.ids import ITEM_EXISTS, Subject, digest, ensure_keys, erase_user_id, find_key

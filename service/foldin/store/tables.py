@@ -105,7 +105,7 @@ ratings = Table(
     metadata,
     _key("user_key"),
     _key("item_key"),
-    Column("rating", Double),  # NULL once deleted: the row is then a tombstone
+    Column("rating", Double),  # NULL once deleted, which holds off older rows of a file
     _column("at", BigInteger),
     _column("seq", BigInteger),
     _column("bulk", Boolean),  # imported rows reach memory through a snapshot, not one by one

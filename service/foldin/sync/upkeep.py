@@ -16,7 +16,7 @@ from foldin.runtime.child import Abandoned, run_in_child
 from foldin.runtime.logs import log
 from foldin.settings import Settings
 from foldin.store import removal
-from foldin.store.connection.database import CHUNK_SECONDS, Database, let_others_write
+from foldin.store.connection import CHUNK_SECONDS, Database, let_others_write
 from foldin.sync.writer import Writer
 
 _TICK_SECONDS = 0.5
@@ -33,29 +33,20 @@ class Upkeep:
         self._settings, self._writer = settings, writer
         self._snapshot_rested_at = self._import_seen_at = self._tidy_rested_at = time.monotonic()
         self._tidied: tuple[Database, int] | None = None  # the last process may have been killed before it was done
-        self._wakes: list[asyncio.Event] = []
         self._stopping = False
 
     async def run(self) -> None:
         chores = (self._load_model, self._renew_snapshot, self._fold_new_items, self._tidy, self._publish_metrics)
         await asyncio.to_thread(sweep_scratch, self._settings)
-        await asyncio.gather(self._relay(), *map(self._repeat, chores))
+        await asyncio.gather(*map(self._repeat, chores))
 
     def stop(self) -> None:
         self._stopping = True
-        self._writer.behind.set()
-
-    async def _relay(self) -> None:
-        while not self._stopping:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._writer.behind.wait(), _TICK_SECONDS)
-            self._writer.behind.clear()
-            for wake in self._wakes:
-                wake.set()
+        self._writer.wake_watchers()
 
     async def _repeat(self, chore: Callable[[], Awaitable[None]]) -> None:
         wake, last_failure = asyncio.Event(), ""
-        self._wakes.append(wake)
+        self._writer.watchers.append(wake)
         while not self._stopping:
             try:
                 await chore()
@@ -69,7 +60,8 @@ class Upkeep:
                         "will try again", chore=chore.__name__.strip("_"), cause=str(error), exc_info=not expected
                     )
                 last_failure = str(error)
-            await wake.wait()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(wake.wait(), _TICK_SECONDS)
             wake.clear()
 
     async def _load_model(self) -> None:
@@ -78,7 +70,7 @@ class Upkeep:
             active = await asyncio.to_thread(load_active, memory.database, self._settings)
             await self._writer.catch_up()  # the catalogue must know every item of the model
             memory.replace_model(active)
-            self._writer.behind.set()
+            self._writer.wake_watchers()
             log.info("serving a model", version=memory.model_version)
 
     async def _renew_snapshot(self) -> None:
@@ -99,7 +91,7 @@ class Upkeep:
             return feedback
 
         await memory.replace_feedback(load)
-        self._writer.behind.set()  # for the new items, and in case another import has ended
+        self._writer.wake_watchers()  # for the new items, and in case another import has ended
         self._import_seen_at = time.monotonic()
         self._snapshot_rested_at = time.monotonic() + _REST_PER_SNAPSHOT * (time.monotonic() - start)
 

@@ -14,10 +14,10 @@ from foldin.memory.changes import Changes
 from foldin.memory.memory import Memory
 from foldin.runtime import metrics
 from foldin.runtime.logs import log
+from foldin.schemas.answers import Accepted
 from foldin.settings import Settings
-from foldin.store.connection.branches import HistoryForked
+from foldin.store.connection import HistoryForked, Step, Transaction
 from foldin.store.connection.database import CHUNK_PAUSE_SECONDS, Database, SingleConnection
-from foldin.store.connection.transaction import Step, Transaction
 
 T = TypeVar("T")
 Row = TypeVar("Row")
@@ -45,7 +45,7 @@ class Writer:
         self.level_at = time.monotonic()
         """When memory was last known to be level with the database."""
         self.available = True
-        self.behind = asyncio.Event()
+        self.watchers: list[asyncio.Event] = []
         """Set when an import, an erasure or a new model calls for work in the background."""
         self._settings = settings
         self._connection = SingleConnection(settings, memory.database.position)
@@ -65,17 +65,21 @@ class Writer:
         """The same for any action, with its result. It must raise a `FoldinError` only before it changes anything."""
         return await self._submit(_Request(action, size))
 
-    async def write_in_steps(self, action: Callable[[Transaction], Step]) -> tuple[int, int]:
-        """The same for a write that may be long, and lets others in between. The result is how much it accepted."""
+    async def write_in_steps(self, action: Callable[[Transaction], Step]) -> Accepted:
+        """The same for a write that may be long, and lets others in between."""
         (accepted, rest), seq = await self.write(action)
         while rest:
             await asyncio.sleep(CHUNK_PAUSE_SECONDS)
             (more, rest), seq = await self.write(rest, size=0)  # what has begun is not refused for overload
             accepted += more
-        return accepted, seq
+        return {"accepted": accepted, "seq": seq}
 
     async def catch_up(self) -> None:
         await self._submit(_Request(None, 1))
+
+    def wake_watchers(self) -> None:
+        for watcher in self.watchers:
+            watcher.set()
 
     def stop(self) -> None:
         """Make `run` return once the queue is empty."""
@@ -182,13 +186,13 @@ class Writer:
         self._connection = SingleConnection(self._settings, self.memory.database.position)
         for database in old:
             await self._in_thread(database.close)
-        self.behind.set()
+        self.wake_watchers()
 
     async def _apply(self, changes: Changes) -> None:
         state, seq = changes.state, self.memory.state.seq
         await self.memory.apply(changes)
         if max(state.import_seq, state.model_seq, state.erasure_seq) > seq:
-            self.behind.set()
+            self.wake_watchers()
 
 
 def _perform(tx: Transaction, requests: list[_Request]) -> list[object]:

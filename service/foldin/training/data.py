@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from foldin.memory.active_model import rows_by_key
 from foldin.memory.event_types import EventTypes
 from foldin.memory.pairs import USERS, Pair, Pairs, to_history, updates_from
 from foldin.memory.snapshot import EMPTY, Snapshot, Snapshots, digested_users
 from foldin.runtime.cache import scratch_folder
 from foldin.settings import Settings
 from foldin.store import changes
-from foldin.store.connection.database import Database
-from foldin.store.connection.transaction import Transaction
+from foldin.store.connection import Database, Transaction
 from foldin.store.ids import Keys
 from foldin_core.arrays import Rows
 from foldin_core.cluster import ShardedHistories
@@ -59,18 +59,18 @@ def load_interactions(database: Database, snapshot: Snapshot) -> tuple[Interacti
     with database.read() as tx:
         item_keys = _item_keys(tx)
     item_keys = item_keys[np.isin(item_keys, np.flatnonzero(snapshot.tallies[:, USERS]))]
-    users = _rows_by_key(snapshot.user_keys, len(snapshot.offsets))[snapshot.users()]
-    item_rows = _rows_by_key(item_keys, len(snapshot.tallies) + 1)
+    users = rows_by_key(snapshot.user_keys, len(snapshot.offsets))[snapshot.users()]
+    item_rows = rows_by_key(item_keys, len(snapshot.tallies) + 1)
     return _arranged(users, snapshot.pairs, item_rows, (len(snapshot.user_keys), len(item_keys))), item_keys
 
 
 def _stream(tx: Transaction, item_keys: Keys) -> Iterator[Interactions]:
     """All users, a few at a time. Digests shuffle them, so equal numbers of users have about equal numbers of rows."""
     weights = EventTypes(tx).weights
-    item_rows = _rows_by_key(item_keys, tx.state.last_item_key + 1)
+    item_rows = rows_by_key(item_keys, tx.state.last_item_key + 1)
     everyone = digested_users(tx)
     user_keys = everyone["key"][np.argsort(everyone["digest"], kind="stable")]
-    user_rows = _rows_by_key(user_keys, tx.state.last_user_key + 1)
+    user_rows = rows_by_key(user_keys, tx.state.last_user_key + 1)
     step = 1 + _ROWS_PER_READ * len(user_keys) // max(tx.state.changed_rows, 1)
     for first in range(0, len(user_keys), step):
         keys = user_keys[first : first + step]
@@ -80,13 +80,6 @@ def _stream(tx: Transaction, item_keys: Keys) -> Iterator[Interactions]:
 
 def _item_keys(tx: Transaction) -> Keys:
     return np.array([key for _, key in sorted(changes.item_ids(tx))], np.int32)
-
-
-def _rows_by_key(keys: Keys, size: int) -> Rows:
-    """-1 for all other keys below ``size``."""
-    rows = np.full(size, -1, np.int32)
-    rows[keys] = np.arange(len(keys))
-    return rows
 
 
 def _arranged(users: Rows, pairs: Pairs, item_rows: Rows, shape: tuple[int, int]) -> Interactions:

@@ -9,8 +9,7 @@ from foldin.runtime.child import Abandoned, ChildFailed, run_in_child
 from foldin.schemas.training_options import TrainingOptions
 from foldin.settings import Settings
 from foldin.store import jobs, models
-from foldin.store.connection.database import Database, let_others_write
-from foldin.store.connection.transaction import Transaction
+from foldin.store.connection import Database, Transaction, let_others_write
 from foldin_core.progress import Progress
 
 _RENEW_SECONDS = 0.25
@@ -24,7 +23,7 @@ def request_training(tx: Transaction, options: TrainingOptions) -> jobs.Job:
 
 
 def _train(settings: Settings, job: jobs.Job, report: Progress) -> None:
-    from foldin.training.trainer import train_job  # only the child needs the training code
+    from foldin.training.train_job import train_job  # only the child needs the training code
 
     train_job(settings, job, report)
 

@@ -9,7 +9,7 @@ from foldin.memory.pairs import EVENTS, RATINGS, USERS
 from foldin.runtime.logs import log
 from foldin.settings import Settings
 from foldin.store import jobs
-from foldin.store.connection.transaction import Transaction
+from foldin.store.connection import Transaction
 from foldin.sync.writer import Writer
 from foldin.training.jobs import prune_models, run_job
 

@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -15,8 +14,7 @@ from foldin.memory.catalogue import EVERYTHING
 from foldin.runtime.cache import scratch_folder
 from foldin.settings import Settings
 from foldin.store import ids, listing, removal
-from foldin.store.connection.database import Database
-from foldin.store.connection.transaction import Transaction
+from foldin.store.connection import Database, Transaction
 
 if TYPE_CHECKING:
     from foldin.memory.memory import Memory
@@ -141,8 +139,7 @@ def _list_rows(
     from foldin.recommend.lists import recommend
 
     async def answers(group: list[str]) -> list[Any]:
-        lists = (recommend(memory, partial(memory.user, user), options, EVERYTHING) for user in group)
-        return list(await asyncio.gather(*lists))
+        return [await recommend(memory, memory.user(user_id), options, EVERYTHING) for user_id in group]
 
     remaining = iter(user_ids)
     with asyncio.Runner() as runner:

@@ -17,8 +17,7 @@ from foldin.rules import MAX_METADATA_BYTES, Kind
 from foldin.runtime.cache import scratch_folder
 from foldin.settings import Settings
 from foldin.store import configuration, events, ids, items, ratings, removal
-from foldin.store.connection.database import CHUNK_SECONDS, Database, let_others_write
-from foldin.store.connection.transaction import Transaction
+from foldin.store.connection import CHUNK_SECONDS, Database, Transaction, let_others_write
 from foldin_core.arrays import Offsets
 from foldin_core.progress import Progress, part_of
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from foldin_core.arrays import NO_ROWS
-from foldin_core.ranking.top_n import Bounds, Index, Lengths, Query, Vectors, best_rows
+from foldin_core.ranking.top_n import Bounds, Index, Query, Vectors, best_rows
 from foldin_core.training import train
 from tests.core.ranking_data import (
     TASTES,
@@ -61,8 +61,7 @@ def test_a_large_index_is_exact_under_any_filter_even_where_codes_cannot_tell_it
     rng = np.random.default_rng(0)
     exact = rng.standard_normal(16, np.float32) + np.float32(spread) * rng.standard_normal((30_000, 16), np.float32)
     vectors, ones, query = Vectors.coded(exact), np.ones(len(exact), np.float32), exact[0]
-    lengths = Lengths.against(exact, *rng.lognormal(0, 3, (2, 16)))
-    index = Index(0, Bounds.scaled(lengths, ones, 0 * ones), vectors, exact)
+    index = Index(0, Bounds.scaled(vectors, ones, 0 * ones), vectors, exact)
     allowed = rng.random(len(exact)) < share
     found, scores = best_rows([index], planted_model().reach.links, Query(query), 10, allowed, NO_ROWS)
     assert_best(found, scores, exact.astype(np.float64) @ query, allowed, 10)

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from foldin.settings import Settings
-from foldin.store.connection.database import Database
+from foldin.store.connection import Database
 from foldin.store.removal import erase_user
 from tests.support.crashes import crash_repeatedly
 from tests.support.postgres import PASSWORD

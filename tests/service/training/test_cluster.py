@@ -13,7 +13,7 @@ from numpy.testing import assert_equal
 
 from benchmarks.datasets import generate
 from foldin.settings import Settings
-from foldin.store.connection.database import Database
+from foldin.store.connection import Database
 from foldin.training.data import training_data
 from foldin_core.cluster.sharded import ShardedHistories
 from foldin_core.cluster.workers import connect

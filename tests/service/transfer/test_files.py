@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from foldin.settings import Settings
-from foldin.store.connection.database import Database
+from foldin.store.connection import Database
 from tests.support.site import ADMIN_KEY, eventually
 
 

@@ -14,7 +14,7 @@ from foldin.errors import FoldinError
 from foldin.memory.catalogue import EVERYTHING, View
 from foldin.memory.memory import Memory
 from foldin.service import Service
-from foldin.store.keys import KEY_PREFIX
+from foldin.store.api_keys import KEY_PREFIX
 
 _NEEDED: dict[Role, str] = {
     "user": "a user token or a server key",
@@ -38,13 +38,11 @@ async def identify(service: Service, headers: dict[bytes, bytes]) -> Caller:
 
 
 class Call:
-    __slots__ = ("_headers", "_more", "_receive", "_rows", "_scope", "_size", "caller", "service")
-
     def __init__(
         self, service: Service, caller: Caller, scope: Scope, receive: Receive, headers: dict[bytes, bytes]
     ) -> None:
         self.service, self.caller, self._scope, self._receive = service, caller, scope, receive
-        self._headers, self._size, self._more, self._rows = headers, 0, True, 0
+        self._headers, self._rows = headers, 0
 
     @property
     def memory(self) -> Memory:
@@ -82,28 +80,17 @@ class Call:
     def header(self, name: bytes) -> bytes:
         return self._headers.get(name, b"")
 
-    async def body(self, limit: int, setting: str) -> bytes:
-        """`stream`, in one piece."""
-        parts = [await self._next_part(limit, setting)]
-        while self._more:
-            parts.append(await self._next_part(limit, setting))
-        return b"".join(parts)
-
-    async def stream(self, limit: int, setting: str) -> AsyncIterator[bytes]:
-        """The body, refused as soon as it is known to pass ``limit`` bytes."""
-        while self._more:
-            yield await self._next_part(limit, setting)
-
-    async def _next_part(self, limit: int, setting: str) -> bytes:
-        if int(self.header(b"content-length") or 0) <= limit:
+    async def body(self, limit: int, setting: str) -> AsyncIterator[bytes]:
+        """In parts. It is refused as soon as it is known to pass ``limit`` bytes."""
+        size, more = 0, True
+        while more and max(size, int(self.header(b"content-length") or 0)) <= limit:
             message = await self._receive()
             if message["type"] == "http.disconnect":
                 raise ClientDisconnect
-            part: bytes = message["body"]
-            self._size, self._more = self._size + len(part), message.get("more_body", False)
-            if self._size <= limit:
-                return part
-        raise FoldinError("too_large", f"The body is larger than {limit:,} bytes ({setting}). Send it in parts.")
+            size, more = size + len(message["body"]), message.get("more_body", False)
+            yield message["body"]
+        if more or size > limit:
+            raise FoldinError("too_large", f"The body is larger than {limit:,} bytes ({setting}). Send it in parts.")
 
 
 _bearer = HTTPBearer(scheme_name="key", description="An admin, server or public key, or a user token.")

@@ -5,7 +5,6 @@ import secrets
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import count
 
 import orjson
 from starlette.requests import ClientDisconnect
@@ -65,13 +64,12 @@ class Dispatcher:
         self._tree = _Node()
         for route in routes:
             self._tree.add(route)
-        self._id_format, self._numbers = secrets.token_hex(4).encode() + b"-%x", count(1)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send, headers: dict[bytes, bytes]) -> None:
         start, method = time.perf_counter(), scope["method"]
         request_id = headers.get(b"x-request-id")
         if not (request_id and _REQUEST_ID.fullmatch(request_id)):
-            request_id = self._id_format % next(self._numbers)
+            request_id = secrets.token_hex(8).encode()
         routes, segments = self._tree.find(scope["raw_path"])
         route, call = routes.get(method), None
         try:

@@ -133,7 +133,7 @@ class _BodyReader:
         limit, setting = call.service.settings.max_body_bytes, "FOLDIN_MAX_BODY_BYTES"
         if call.from_browser and limit > _BROWSER_BODY_BYTES:
             limit, setting = _BROWSER_BODY_BYTES, "the limit for tokens and public keys"
-        body = (await call.body(limit, setting)).removeprefix(b"\xef\xbb\xbf").strip()
+        body = b"".join([part async for part in call.body(limit, setting)]).removeprefix(b"\xef\xbb\xbf").strip()
         call.count_as(1 + len(body) // _BYTES_PER_ROW)
         if self._optional and body in (b"", b"null"):
             return None

@@ -15,7 +15,7 @@ from foldin.schemas.answers import Accepted
 from foldin.schemas.bodies import After, example
 from foldin.schemas.descriptions import Key, describe_key
 from foldin.schemas.fields import Id, PathId, Time
-from foldin.store import keys
+from foldin.store import api_keys
 
 router = new_router("Access")
 
@@ -37,7 +37,7 @@ class KeyRequest(BaseModel):
     model_config = example(name="storefront", role="server")
 
     name: PathId = Field(description="What the key is for.")
-    role: keys.KeyRole
+    role: api_keys.KeyRole
 
 
 class NewKey(Key):
@@ -67,18 +67,18 @@ async def create_key(call: AdminCall, body: Annotated[KeyRequest, Body()]) -> Ne
 
     It is shown this once; only its hash is stored.
     """
-    (key, secret), _ = await call.service.writer.write(lambda tx: keys.create_key(tx, body.name, body.role))
+    (key, secret), _ = await call.service.writer.write(lambda tx: api_keys.create_key(tx, body.name, body.role))
     return {**describe_key(key), "key": secret}
 
 
 @router.get("/v1/admin/keys")
 async def list_keys(call: AdminCall) -> KeyList:
     """List the keys, without their secrets"""
-    return {"items": [describe_key(key) for key in await call.service.read(keys.list_keys)]}
+    return {"items": [describe_key(key) for key in await call.service.read(api_keys.list_keys)]}
 
 
 @router.delete("/v1/admin/keys/{key_id}")
 async def revoke_key(call: AdminCall, key_id: PathId) -> Accepted:
     """Revoke a key and every token that it made"""
-    _, seq = await call.service.writer.write(lambda tx: keys.revoke_key(tx, key_id))
+    _, seq = await call.service.writer.write(lambda tx: api_keys.revoke_key(tx, key_id))
     return {"accepted": 1, "seq": seq}

@@ -18,7 +18,7 @@ from foldin.schemas.bodies import After, Batch, Merge, NewEvent, NewRating
 from foldin.schemas.fields import PathId
 from foldin.schemas.list_options import MAX_ITEMS, Page
 from foldin.store import events, listing, ratings, removal
-from foldin.store.connection.transaction import Step, Transaction
+from foldin.store.connection import Step, Transaction
 
 router = new_router("Feedback")
 
@@ -65,8 +65,7 @@ async def _history(call: Call, kind: Literal["ratings", "events"], user_id: str,
 
 
 async def _delete(call: Call, user_id: str, action: Callable[[Transaction], Step]) -> Accepted:
-    count, seq = await call.service.writer.write_in_steps(lambda tx: removal.after_merges(tx, user_id, action))
-    return {"accepted": count, "seq": seq}
+    return await call.service.writer.write_in_steps(lambda tx: removal.after_merges(tx, user_id, action))
 
 
 @router.post("/v1/ratings")
@@ -134,8 +133,7 @@ async def erase_user(call: ServerCall, user_id: PathId) -> Accepted:
 
     Removes their id and feedback, and ends their tokens. Importing an old file does not bring them back.
     """
-    count, seq = await call.service.writer.write_in_steps(lambda tx: removal.erase_user(tx, user_id))
-    return {"accepted": count, "seq": seq}
+    return await call.service.writer.write_in_steps(lambda tx: removal.erase_user(tx, user_id))
 
 
 @router.post("/v1/users/{user_id}/merge")
@@ -146,7 +144,4 @@ async def merge_users(call: ServerCall, user_id: PathId, body: Annotated[Merge, 
     """
     if body.from_user_id == user_id:
         raise FoldinError("invalid_request", "from_user_id: it must differ from the user in the path.")
-    count, seq = await call.service.writer.write_in_steps(
-        lambda tx: removal.merge_users(tx, user_id, body.from_user_id)
-    )
-    return {"accepted": count, "seq": seq}
+    return await call.service.writer.write_in_steps(lambda tx: removal.merge_users(tx, user_id, body.from_user_id))

@@ -88,7 +88,7 @@ async def import_upload(call: AdminCall, kind: Kind, query: Annotated[ImportQuer
         try:
             path = cleanup.enter_context(scratch_folder(settings)) / "upload"
             with path.open("wb") as file:
-                async for part in call.stream(settings.max_upload_bytes, "FOLDIN_MAX_UPLOAD_BYTES"):
+                async for part in call.body(settings.max_upload_bytes, "FOLDIN_MAX_UPLOAD_BYTES"):
                     await asyncio.to_thread(file.write, part)
         except OSError as error:
             raise FoldinError("disk_unavailable", f"The upload cannot be kept: {error.strerror}.") from None

@@ -9,7 +9,7 @@ from foldin.api.http.call import PublicCall, ServerCall
 from foldin.api.http.route import new_router
 from foldin.api.rows import one_or_many
 from foldin.memory.pairs import EVENTS, RATINGS
-from foldin.recommend import items as catalogue
+from foldin.recommend.items import find_items, look_up_item
 from foldin.schemas.answers import Accepted, Item, ItemPage
 from foldin.schemas.bodies import After, Batch, ItemUpdate
 from foldin.schemas.fields import PathId
@@ -46,13 +46,13 @@ async def search_items(call: PublicCall, query: Annotated[SearchQuery, Query()])
     Tokens and public keys do not see hidden items, or private metadata.
     """
     call.count_as(1 + query.offset // _SKIPPED_PER_ROW)
-    return await catalogue.find_items(call.memory, query.q, query.item_filter, query, call.view)
+    return await find_items(call.memory, query.q, query.item_filter, query, call.view)
 
 
 @router.get("/v1/items/{item_id}")
 async def get_item(call: PublicCall, item_id: PathId, query: Annotated[After, Query()]) -> Item:
     """Get an item, with the count and mean of its ratings"""
-    return catalogue.get_item(call.memory, item_id, call.view)
+    return look_up_item(call.memory, item_id, call.view)
 
 
 @router.delete("/v1/items/{item_id}")

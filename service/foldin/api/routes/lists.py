@@ -52,8 +52,7 @@ async def get_recommendations(call: UserCall, user_id: PathId, query: Annotated[
     It reflects every write that this server has acknowledged. An unknown user gets popular items, labelled so.
     """
     _admit(call, query)
-    memory = call.memory
-    return await lists.recommend(memory, lambda: memory.user(user_id), query, call.view)
+    return await lists.recommend(call.memory, call.memory.user(user_id), query, call.view)
 
 
 @router.post("/v1/recommendations")
@@ -69,20 +68,13 @@ async def recommend(
     if user_id:
         call.act_for([user_id])
     _admit(call, request, len(request.ratings) + len(request.events))
-    ratings, events = (
-        rating_rows(memory, request.ratings, "ratings[{}]."),
-        event_rows(memory, request.events, "events[{}]."),
-    )
-    stored_only = user_id and not (ratings or events)
-    return await lists.recommend(
-        memory,
-        lambda: (
-            memory.user(user_id) if user_id and stored_only else visitor(memory, user_id, ratings, events, call.view)
-        ),
-        request,
-        call.view,
-        request.candidates,
-    )
+    ratings = rating_rows(memory, request.ratings, "ratings[{}].")
+    events = event_rows(memory, request.events, "events[{}].")
+    if user_id and not (ratings or events):
+        user = memory.user(user_id)
+    else:
+        user = visitor(memory, user_id, ratings, events, call.view)
+    return await lists.recommend(memory, user, request, call.view, request.candidates)
 
 
 @router.get("/v1/items/{item_id}/similar")

@@ -12,7 +12,7 @@ from foldin.runtime.cache import scratch_folder
 from foldin.schemas.training_options import TrainingOptions
 from foldin.settings import Settings
 from foldin.store import jobs, models
-from foldin.store.connection.database import Database
+from foldin.store.connection import Database
 from foldin.store.ids import Keys
 from foldin.training.data import training_data
 from foldin_core.errors import TrainingError

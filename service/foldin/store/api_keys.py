@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from foldin import clock
 from foldin.errors import FoldinError
 from foldin.store import tables
-from foldin.store.connection.transaction import Transaction
+from foldin.store.connection import Transaction
 
 KeyRole = Literal["admin", "server", "public"]
 KEY_PREFIX = "foldin_"
