@@ -5,7 +5,7 @@ import numpy as np
 from foldin_core.arrays import Floats, Offsets, Rows
 from foldin_core.kernels import kernel
 from foldin_core.kernels.simd import Width, load, prefetch, store, total, zero
-from foldin_core.kernels.sparse import column_ahead, first_at_least
+from foldin_core.kernels.sparse import column_ahead
 
 # In deviations of the ratings. A full step towards a far outlier would overshoot, and the next one further still.
 _LARGEST_ERROR = np.float32(6)
@@ -108,7 +108,7 @@ def descend_cell(
         first, last = offsets[user], offsets[user + 1]
         p, m = load(user_vectors, user, width), load(user_means, user, width)
         shrink = load(user_per_rating, 0, width) + load(user_constant, 0, width) / (last - first)
-        for n in range(first_at_least(columns, first, last, first_item), last):
+        for n in range(first + np.searchsorted(columns[first:last], first_item), last):
             item = columns[n]
             if item >= last_item:
                 break

@@ -29,18 +29,6 @@ def sum_columns(offsets: Offsets, columns: Rows, amounts: Floats, sums: Floats) 
 
 
 @kernel
-def first_at_least(columns: Rows, start: int, stop: int, wanted: int) -> int:
-    """Binary search in the ascending ``columns[start:stop]``."""
-    while start < stop:
-        middle = (start + stop) // 2
-        if columns[middle] < wanted:
-            start = middle + 1
-        else:
-            stop = middle
-    return start
-
-
-@kernel
 def column_ahead(columns: Rows, place: int) -> np.int32:
     """A column far enough after an unsigned ``place`` that its row can be fetched from memory in the meantime."""
     return np.int32(columns[min(np.uint64(place) + _LOOKAHEAD, np.uint64(len(columns) - 1))])

@@ -114,10 +114,6 @@ def changed_items(tx: Transaction, after: int) -> list[ItemRow]:
     return [ItemRow._make(row) for batch in tx.batches(f"{SELECT_ITEMS} WHERE seq > ?", after) for row in batch]
 
 
-def item_ids(tx: Transaction) -> list[tuple[str, int]]:
-    return tx.rows("SELECT id, key FROM items")
-
-
 def register_snapshot(tx: Transaction, name: str, seq: int) -> None:
     """Vouch for a cached snapshot. A database restored from before this moment does not know it, and ignores it."""
     tx.execute(tables.snapshots.insert().values(name=name, seq=seq))

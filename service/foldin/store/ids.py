@@ -74,3 +74,8 @@ def erase_user_id(tx: Transaction, key: int, user_id: str) -> None:
 def users_after(tx: Transaction, key: int) -> Iterator[tuple[int, str]]:
     for batch in tx.batches("SELECT key, id FROM users WHERE key > ? AND NOT erased ORDER BY key", key):
         yield from batch
+
+
+def item_keys_by_id(tx: Transaction) -> Keys:
+    """All of them, in the order of their ids' code points, whatever the database's collation."""
+    return np.array([key for _, key in sorted(tx.rows("SELECT id, key FROM items"))], np.int32)

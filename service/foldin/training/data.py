@@ -19,7 +19,7 @@ from foldin.runtime.cache import scratch_folder
 from foldin.settings import Settings
 from foldin.store import changes
 from foldin.store.connection import Database, Transaction
-from foldin.store.ids import Keys
+from foldin.store.ids import Keys, item_keys_by_id
 from foldin_core.arrays import Rows
 from foldin_core.cluster import ShardedHistories
 from foldin_core.data import Histories, Interactions
@@ -49,7 +49,7 @@ def training_data(database: Database, settings: Settings, training: TrainingSett
         raise TrainingError(f"FOLDIN_DASK_SCHEDULER is set, but Dask cannot be imported ({error}). {advice}") from error
     with connect(settings.dask_scheduler) as workers, scratch_folder(settings) as folder:
         with database.read() as tx:
-            item_keys = _item_keys(tx)
+            item_keys = item_keys_by_id(tx)
             feedback = ShardedHistories(_stream(tx, item_keys), len(item_keys), workers, folder)
         yield TrainingData(feedback, item_keys[feedback.kept_items], tx.state.changed_rows)
 
@@ -57,7 +57,7 @@ def training_data(database: Database, settings: Settings, training: TrainingSett
 def load_interactions(database: Database, snapshot: Snapshot) -> tuple[Interactions, Keys]:
     """The training data and the key of each item row."""
     with database.read() as tx:
-        item_keys = _item_keys(tx)
+        item_keys = item_keys_by_id(tx)
     item_keys = item_keys[np.isin(item_keys, np.flatnonzero(snapshot.tallies[:, USERS]))]
     users = rows_by_key(snapshot.user_keys, len(snapshot.offsets))[snapshot.users()]
     item_rows = rows_by_key(item_keys, len(snapshot.tallies) + 1)
@@ -76,10 +76,6 @@ def _stream(tx: Transaction, item_keys: Keys) -> Iterator[Interactions]:
         keys = user_keys[first : first + step]
         users, pairs = EMPTY.updated_pairs(updates_from(*changes.feedback_of(tx, keys.tolist()), weights), [], [])
         yield _arranged(user_rows[users] - first, pairs, item_rows, (len(keys), len(item_keys)))
-
-
-def _item_keys(tx: Transaction) -> Keys:
-    return np.array([key for _, key in sorted(changes.item_ids(tx))], np.int32)
 
 
 def _arranged(users: Rows, pairs: Pairs, item_rows: Rows, shape: tuple[int, int]) -> Interactions:

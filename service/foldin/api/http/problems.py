@@ -1,12 +1,12 @@
 """Errors as RFC 9457 problem documents."""
 
 from http import HTTPStatus
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 from typing_extensions import TypedDict
 
-from foldin.errors import STATUS, Code, FoldinError
+from foldin.errors import STATUS, FoldinError
 
 MEDIA_TYPE = "application/problem+json"
 _SHOWN = 5
@@ -16,7 +16,7 @@ class Problem(TypedDict):
     type: str
     title: str
     status: int
-    code: Code
+    code: Annotated[str, Field(json_schema_extra={"enum": list(STATUS)})]
     detail: str
     request_id: str
 

@@ -4,11 +4,11 @@ import fcntl
 import os
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import orjson
@@ -17,7 +17,7 @@ import sqlalchemy as sa
 from foldin import clock
 from foldin.store.connection.transaction import LOCK_WAIT_SECONDS, SELECT_STATE, Batches, Columns, Transaction
 
-_RETRY_SECONDS = 0.0002
+T = TypeVar("T")
 
 
 class Sqlite:
@@ -47,22 +47,23 @@ class Sqlite:
         except OSError as error:
             raise sqlite3.OperationalError(error) from None
         try:
-            deadline = time.monotonic() + LOCK_WAIT_SECONDS
-            while not _try_lock(lock):
-                if time.monotonic() > deadline:
-                    raise sqlite3.OperationalError("database is locked")
-                time.sleep(_RETRY_SECONDS)
+            _when_unlocked(lambda: fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB))
             yield
         finally:
             os.close(lock)
 
 
-def _try_lock(file: int) -> bool:
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
+def _when_unlocked(attempt: Callable[[], T]) -> T:
+    """SQLite's own wait backs off to 100 ms, and would miss the short gaps that an import leaves."""
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    while time.monotonic() < deadline:
+        try:
+            return attempt()
+        except (BlockingIOError, sqlite3.OperationalError) as error:
+            if not getattr(error, "sqlite_errorname", "SQLITE_BUSY").startswith("SQLITE_BUSY"):
+                raise
+        time.sleep(0.0002)
+    raise sqlite3.OperationalError("database is locked")
 
 
 def _prepare_connection(connection: sqlite3.Connection, _record: object) -> None:
@@ -82,17 +83,8 @@ class SqliteTransaction(Transaction):
     IN_LIST = "IN (SELECT value FROM json_each(?))"
 
     def _begin(self, writing: bool) -> Sequence[Any]:
-        deadline = time.monotonic() + LOCK_WAIT_SECONDS
-        while True:
-            try:
-                self.run("BEGIN IMMEDIATE" if writing else "BEGIN")
-                row: Sequence[Any] = self.rows(SELECT_STATE)[0]
-                return row
-            except sqlite3.OperationalError as error:
-                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
-                    raise
-                self._driver.rollback()
-                time.sleep(_RETRY_SECONDS)
+        _when_unlocked(lambda: self.run("BEGIN IMMEDIATE" if writing else "BEGIN"))
+        return tuple(_when_unlocked(lambda: self.rows(SELECT_STATE))[0])
 
     def _cursor(self, sql: str, parameters: Sequence[object]) -> Any:
         return self._driver.execute(sql, parameters)
