@@ -111,7 +111,7 @@ def _start_worker() -> object:
         return create_app()
     except Exception:
         traceback.print_exc()
-        sys.exit(STARTUP_FAILURE)
+        os._exit(STARTUP_FAILURE)  # at once: the supervisor would wait a minute for a worker that is slow to end
 
 
 def _run(settings: "Settings", listener: socket.socket, workers: int) -> None:
