@@ -65,9 +65,9 @@ def test_a_read_only_install_without_a_home_keeps_its_kernels_in_the_data_folder
 def test_a_worker_that_cannot_start_stops_the_server(sqlite_site, monkeypatch):
     sqlite_site.write("fastapi.py", "raise ImportError('too old')")
     monkeypatch.setenv("PYTHONPATH", f"{sqlite_site.folder}:{os.environ.get('PYTHONPATH', '')}")
-    server = sqlite_site.start("serve", "--workers", 2)
-    assert server.process.wait(30) != 0
-    assert "too old" in server.log
+    command = sqlite_site.command("serve", "--workers", 2, "--port", 0)
+    done = subprocess.run(command, env=sqlite_site.environment(), capture_output=True, text=True, timeout=60)
+    assert (done.returncode, "Cannot start: ImportError: too old" in done.stderr) == (1, True)
 
 
 def test_compose_passes_every_setting_on_and_trusts_a_proxy_on_the_host():

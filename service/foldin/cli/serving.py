@@ -7,6 +7,7 @@ import socket
 import sys
 import tempfile
 import traceback
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,14 +30,17 @@ _DRAIN_SECONDS = 20
 @click.option("--workers", default=1, type=click.IntRange(1), help="Server processes, at most one for each core.")
 def serve(host: str, port: int, workers: int) -> None:
     """Migrate the database, load it and serve."""
-    from foldin.runtime.child import run_in_child
+    from foldin.runtime.child import ChildFailed, run_in_child
 
     listener, url = _listen(host, port)
     settings = terminal.configure()
     if workers == 1:
         greeting = _prepare(settings, url)
     else:  # this process will only watch the workers, and need not keep the database's libraries in memory
-        greeting = run_in_child(_prepare, settings, url, wanted=lambda _: True, polite=False)
+        try:
+            greeting = run_in_child(_prepare, settings, url, wanted=lambda _: True, polite=False)
+        except ChildFailed as failure:
+            raise click.ClickException(f"Cannot start: {failure}") from None
     click.echo(greeting)
     _run(settings, listener, workers)
 
@@ -46,6 +50,7 @@ def _prepare(settings: "Settings", url: str, _report: object = None) -> str:
     from foldin.access.admin_key import admin_key_file, load_admin_key
     from foldin.startup import open_database
 
+    import_module("foldin.api.app")  # a broken installation fails here, and not in each worker
     database = open_database(settings, serving=True)
     database.close()
     key, is_new = load_admin_key(settings)
@@ -111,7 +116,7 @@ def _start_worker() -> object:
         return create_app()
     except Exception:
         traceback.print_exc()
-        os._exit(STARTUP_FAILURE)  # at once: the supervisor would wait a minute for a worker that is slow to end
+        os._exit(STARTUP_FAILURE)
 
 
 def _run(settings: "Settings", listener: socket.socket, workers: int) -> None:
