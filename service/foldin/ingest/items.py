@@ -17,7 +17,7 @@ from foldin_core.progress import Progress
 
 _FOOTER = re.compile(
     r"\W*((grand |sub)?totals?|totale|summe|gesamt|итого|合计|总计)\s*($|[:(：]|\d+ )"  # noqa: RUF001
-    r"|\W*[\d,.]+ (rows?|records?|items?)\b|(exported|generated) (on|at|by) ",
+    r"|\W*[\d,.]+ (rows?|records?|items?)\b|(exported|generated) (on|at|by) |```$",
     re.IGNORECASE,
 )
 

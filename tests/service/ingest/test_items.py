@@ -65,7 +65,9 @@ def test_a_headerless_first_row_is_data_even_if_it_is_all_text():
     assert [item["item_id"] for item in items("a,Movie,Drama\nb,Up,Family\n")] == ["a", "b"]
 
 
-@pytest.mark.parametrize("footer", ["Total: 2 rows", "TOTAL,,42.5", "(2 rows)", "Exported on 2026-01-01", "合计,,3"])
+@pytest.mark.parametrize(
+    "footer", ["Total: 2 rows", "TOTAL,,42.5", "(2 rows)", "Exported on 2026-01-01", "合计,,3", "```"]
+)
 def test_a_footer_is_left_out_and_reported(footer):
     result = read(f"id,title,price\n1,Up,2\n2\n{footer}\n", "items")
     assert [item["item_id"] for item in result.rows] == ["1", "2"]
