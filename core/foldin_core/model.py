@@ -143,10 +143,8 @@ class Model:
             weights = np.float32(factor_weight(profile.reach, self.tuning)) * through_factors + through_links
         elif strategy == "rating":
             rating, rating_profile = self._rating_side(profile)
-            items, weights = (
-                profile.history.items,
-                rating.contributions(profile.history, rating_profile, rows, self.new_ratings),
-            )
+            items = profile.history.items
+            weights = rating.contributions(profile.history, rating_profile, rows, self.new_ratings)
         else:
             items, weights = NO_ROWS, np.empty((len(rows), 0), np.float32)
         if self._scale:

@@ -1,7 +1,5 @@
 """Getting the serving kernels ready before the first request needs them."""
 
-from typing import Any
-
 import numpy as np
 
 from foldin_core.data.interactions import History
@@ -29,18 +27,24 @@ def _made_up_model() -> Model:
     size = 3
     square, ones = np.eye(size, dtype=np.float32), np.ones(size, np.float32)
     prior = np.ones((4, size), np.float32)
-    scale = {
-        "low": 0.0,
-        "high": 1.0,
-        "mean": 0.5,
-        "deviation": 1.0,
-        "offset": 0.5,
-        "noise_precision": 1.0,
-        "doubt": 1.0,
-    }
-    parts: dict[str, Any] = scale | dict.fromkeys(("item_vectors", "item_variances", "choice_effects"), square)
-    parts |= dict.fromkeys(("item_counts", "item_weights", "choice_saliences"), ones)
-    rating = RatingModel(events_are_choices=False, user_prior=prior, item_prior=prior, **parts)
+    rating = RatingModel(
+        low=0.0,
+        high=1.0,
+        mean=0.5,
+        deviation=1.0,
+        offset=0.5,
+        noise_precision=1.0,
+        doubt=1.0,
+        events_are_choices=False,
+        item_vectors=square,
+        item_variances=square,
+        item_counts=ones,
+        item_weights=ones,
+        choice_effects=square,
+        choice_saliences=ones,
+        user_prior=prior,
+        item_prior=prior,
+    )
     links = SparseRows(np.arange(size + 1), np.arange(size, dtype=np.int32), ones)
     factors = Factors(square, ones, square, 1.0, 1.0)
     items = ItemSet(0, Vectors.coded(square), square, ones, ones, Trend(1.0, 1.0, 0, 1.0), Tuning())

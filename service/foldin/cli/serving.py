@@ -124,6 +124,7 @@ def _run(settings: "Settings", listener: socket.socket, workers: int) -> None:
     from uvicorn.supervisors import Multiprocess
 
     from foldin.runtime.cache import scratch_folder
+    from foldin.runtime.metrics import MULTIPROCESS_VARIABLE
 
     config = uvicorn.Config(
         "foldin.cli.serving:_start_worker",
@@ -145,7 +146,7 @@ def _run(settings: "Settings", listener: socket.socket, workers: int) -> None:
         return
     with scratch_folder(settings) as folder:
         (folder / "metrics").mkdir()
-        os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(folder / "metrics")
+        os.environ[MULTIPROCESS_VARIABLE] = str(folder / "metrics")
         supervisor = Multiprocess(config, [listener])
         supervisor.run()
     if any(process.exitcode == uvicorn.config.STARTUP_FAILURE for process in supervisor.processes):

@@ -93,6 +93,7 @@ def _read_events(tx: Transaction, after: int, busy: BusyPairs) -> tuple[list[Any
     whole = [(*group, user_ids[group.user]) for groups in changed.values() for group in sorted(groups.values())]
     posted = [EventGroup._make(row[:-1]) for row in rows]
     now_busy = {group.pair for group in posted if group.events >= _BUSY_EVENTS}
-    for group in filter(lambda group: group.pair in now_busy, posted if now_busy else ()):
-        changed.setdefault(group.pair, {})[group.type] = group
+    for group in posted:
+        if group.pair in now_busy:
+            changed.setdefault(group.pair, {})[group.type] = group
     return rows + whole, dict(list((busy | changed).items())[-_BUSY_PAIRS:])

@@ -116,11 +116,9 @@ class Feedback:
             return found[0], Pair._make(_PACKED.unpack(found[1])) if found[1] else Pair(item)
         start, stop = self._span(user)
         at = bisect_left(self._items, item, start, stop)
-        return (
-            (at, Pair._make(self.snapshot.pairs.item(at)))
-            if at < stop and self._items[at] == item
-            else (-1, Pair(item))
-        )
+        if at < stop and self._items[at] == item:
+            return at, Pair._make(self.snapshot.pairs.item(at))
+        return -1, Pair(item)
 
     def _store(self, user: int, place: int, old: Pair, new: Pair) -> None:
         self._recent.setdefault(user, {})[new.item] = place, _PACKED.pack(*new) if new.is_present else b""

@@ -59,10 +59,8 @@ class UserCache:
 
     def rating_profile(self, key: int, active: ActiveModel, feedback: Feedback) -> RatingProfile | None:
         """None without a rating model."""
-        latest, revision = (
-            self._rating_profiles.given(active.version.name, feedback.revision),
-            feedback.revision_of(key),
-        )
+        latest = self._rating_profiles.given(active.version.name, feedback.revision)
+        revision = feedback.revision_of(key)
         profile = latest.get(key, revision)
         if not profile and (profile := active.rating_profile(feedback.pairs(key))):
             latest.add(key, revision, profile, profile.lower.nbytes)

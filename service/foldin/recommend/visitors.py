@@ -20,11 +20,8 @@ def visitor(
 ) -> User:
     """Fold in the inline feedback by the rules for stored feedback, on top of the user's own if there is a user."""
     user = memory.feedback.user_key(user_id) if user_id else 0
-    now, size, item_ids = (
-        clock.now(),
-        len(memory.catalogue),
-        [row.item_id for rows in (ratings, events) for row in rows],
-    )
+    now, size = clock.now(), len(memory.catalogue)
+    item_ids = [row.item_id for rows in (ratings, events) for row in rows]
     known = dict(zip(item_ids, memory.catalogue.item_keys(item_ids, view).tolist(), strict=True))
     unknown: dict[str, int] = {}
 

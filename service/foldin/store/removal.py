@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from foldin import clock
 from foldin.store import tables
 from foldin.store.connection import Database, let_others_write
-from foldin.store.connection.transaction import STEP_ROWS, Step, Transaction
+from foldin.store.connection.transaction import STEP_ROWS, Step, Transaction, first_rows
 from foldin.store.events import SKIP_REPEATS, withdraw_deleted
 from foldin.store.ids import ITEM_EXISTS, Subject, digest, ensure_keys, erase_user_id, find_key
 from foldin.store.ratings import REPLACE_OLDER
@@ -104,8 +104,7 @@ def _copy_some(tx: Transaction, guest: int, account: int) -> int:
     """The rows that `Transaction.delete_some` takes next."""
 
     def first(table: sa.Table) -> str:
-        order = ", ".join(table.primary_key.columns.keys())
-        return f"(SELECT * FROM {table.name} WHERE user_key = ? ORDER BY {order} LIMIT {STEP_ROWS}) AS guest"
+        return f"(SELECT * {first_rows(table, 'user_key = ?')}) AS guest"
 
     ratings = tx.run(
         "INSERT INTO ratings (user_key, item_key, rating, at, seq, bulk) SELECT ?, item_key, rating, at, ?, false "

@@ -28,6 +28,12 @@ class Step(NamedTuple):
     rest: "Callable[[Transaction], Step] | None" = None
 
 
+def first_rows(table: Table, condition: str) -> str:
+    """SQL, from its FROM on, for the first `STEP_ROWS` rows that meet a condition on the start of the primary key."""
+    key = ", ".join(table.primary_key.columns.keys())
+    return f"FROM {table.name} WHERE {condition} ORDER BY {key} LIMIT {STEP_ROWS}"
+
+
 class Transaction(ABC):
     """One consistent view of the database; for a writer, also the right to the next sequence number.
 
@@ -63,10 +69,11 @@ class Transaction(ABC):
         return np.concatenate(parts) if parts else np.empty(0, dtype)
 
     def delete_some(self, table: Table, condition: str, *parameters: object) -> int:
-        """Delete the first `STEP_ROWS` rows that meet a condition on the start of the primary key."""
+        """Delete the `first_rows`."""
         key = ", ".join(table.primary_key.columns.keys())
-        first = f"SELECT {key} FROM {table.name} WHERE {condition} ORDER BY {key} LIMIT {STEP_ROWS}"
-        return self.run(f"DELETE FROM {table.name} WHERE ({key}) IN ({first})", *parameters)
+        return self.run(
+            f"DELETE FROM {table.name} WHERE ({key}) IN (SELECT {key} {first_rows(table, condition)})", *parameters
+        )
 
     def update_state(self, **fields: Any) -> None:
         self.state = self.state._replace(**fields)
