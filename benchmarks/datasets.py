@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldin_core.arrays import Doubles, Floats, Mask, Rows, Seconds
-from foldin_core.data.interactions import Interactions
+from foldin_core.data.interactions import History, Interactions
 
 RATING_SETS = ("ml-latest-small", "movietweetings", "goodbooks")
 Split = Literal["random", "time"]
@@ -40,7 +40,7 @@ class Dataset:
         """The rows in the core's form; each event has strength 1."""
         strengths = np.isnan(self.ratings).astype(np.float32)
         shape = len(self.user_ids), len(self.item_ids)
-        return Interactions.from_rows(self.users, self.items, self.ratings, strengths, self.times, shape)
+        return Interactions.from_rows(self.users, History.once(self.items, self.ratings, strengths, self.times), shape)
 
     def select(self, keep: Mask) -> "Dataset":
         """The chosen rows, with the same numbering of users and items."""

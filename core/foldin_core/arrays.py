@@ -8,6 +8,7 @@ Doubles = NDArray[np.float64]
 Rows = NDArray[np.int32]
 Offsets = NDArray[np.int64]
 Seconds = NDArray[np.uint32]
+Counts = NDArray[np.uint32]
 Codes = NDArray[np.int8]
 Mask = NDArray[np.bool_]
 

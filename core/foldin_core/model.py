@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from foldin_core.arrays import NO_FLOATS, NO_ROWS, Floats, Mask, Rows, Seconds
+from foldin_core.arrays import NO_FLOATS, NO_ROWS, Floats, Mask, Rows
 from foldin_core.data.interactions import History
 from foldin_core.data.recent import HISTORY_LIMIT, recent_part
 from foldin_core.data.sparse_rows import SparseRows
@@ -172,10 +172,9 @@ class Model:
         rating = self.rating.user_embedding(profile.rating) if self.rating and profile.rating else None
         return self._embedding(rating, profile.reach.factors)
 
-    def fold_in_item(
-        self, profiles: Sequence[Profile], ratings: Floats, strengths: Floats, times: Seconds, users: int
-    ) -> NewItem:
-        """The mirror of `fold_in`, from the feedback of some of the ``users`` who touched a new item."""
+    def fold_in_item(self, profiles: Sequence[Profile], pairs: History, users: int) -> NewItem:
+        """The mirror of `fold_in`, from the profiles and pairs of some of the ``users`` who touched a new item."""
+        _, ratings, strengths, times = pairs[:4]
         # A visitor chooses how strong their events are, so none counts for more than a typical user does.
         weights = np.minimum(self.reach.weights(ratings, strengths, self.tuning), 1)
         vector = self.reach.fold_in_item([profile.reach for profile in profiles], weights, users)

@@ -23,7 +23,6 @@ from foldin_core.training.training import train
 
 Id = int | str
 _FEEDBACK_FILE = "feedback.npz"
-_FEEDBACK_ARRAYS = ("offsets", "items", "ratings", "strengths", "times")
 
 
 class Scored(NamedTuple):
@@ -134,7 +133,7 @@ class Recommender:
     def save(self, folder: str | Path) -> None:
         """Write the model, the ids and the feedback to a folder."""
         save_model(self.model, Path(folder))
-        arrays = {name: getattr(self.feedback, name) for name in _FEEDBACK_ARRAYS}
+        arrays = {"offsets": self.feedback.offsets, **self.feedback.pairs._asdict()}
         np.savez(Path(folder) / _FEEDBACK_FILE, user_ids=self.user_ids, item_ids=self.item_ids, **arrays)
 
     @classmethod
@@ -143,9 +142,11 @@ class Recommender:
         model = load_model(Path(folder))
         try:
             with (Path(folder) / _FEEDBACK_FILE).open("rb") as file, np.load(file) as saved:
-                feedback = Interactions(**{name: saved[name] for name in _FEEDBACK_ARRAYS}, n_items=model.n_items)
+                columns = [saved[name] for name in History._fields if name in saved]
+                pairs = History(*columns) if "events" in saved else History.once(*columns)  # 0.1.0 saved no repeats
+                feedback = Interactions(saved["offsets"], *pairs, model.n_items)
                 return cls(model, saved["user_ids"], saved["item_ids"], feedback)
-        except (OSError, EOFError, ValueError, KeyError, BadZipFile) as error:
+        except (OSError, EOFError, ValueError, KeyError, TypeError, BadZipFile) as error:
             raise ModelFormatError(f"The feedback in {folder} is missing or damaged: {error}") from error
 
     @cached_property

@@ -31,16 +31,17 @@ def history(items, ratings=np.nan, strengths=None, times=0):
     ratings = np.broadcast_to(ratings, len(items))
     strengths = np.isnan(ratings) if strengths is None else strengths
     columns = zip((items, ratings, strengths, times), (np.int32, np.float32, np.float32, np.uint32), strict=True)
-    return History(*(np.array(np.broadcast_to(values, len(items)), kind) for values, kind in columns))
+    return History.once(*(np.array(np.broadcast_to(values, len(items)), kind) for values, kind in columns))
 
 
 def from_histories(histories, n_items):
     users = np.repeat(np.arange(len(histories), dtype=np.int32), [len(each.items) for each in histories])
-    return Interactions.from_rows(users, *map(np.concatenate, zip(*histories, strict=True)), (len(histories), n_items))
+    return Interactions.from_rows(users, History.joined(histories), (len(histories), n_items))
 
 
 def with_times(data, times):
-    return replace(data, times=np.array(np.broadcast_to(times, len(data)), np.uint32))
+    times = np.array(np.broadcast_to(times, len(data)), np.uint32)
+    return replace(data, times=times, first_times=times)
 
 
 def dense(rows, n_columns):
@@ -54,9 +55,7 @@ def with_copies(model, data, items):
     for item in items:
         pairs = np.flatnonzero(data.items == item)
         profiles = [model.fold_in(data.history(user)) for user in data.users()[pairs]]
-        new.append(
-            model.fold_in_item(profiles, data.ratings[pairs], data.strengths[pairs], data.times[pairs], len(pairs))
-        )
+        new.append(model.fold_in_item(profiles, data.pairs.take(pairs), len(pairs)))
     return model.with_new_items(new)
 
 

@@ -29,7 +29,7 @@ def rows(*items):
 def history_of(ratings):
     """From ``{item: rating}``. A rating of NaN is an event."""
     values = np.array(list(ratings.values()), np.float32)
-    return History(rows(*ratings), values, np.isnan(values).astype(np.float32), np.zeros(len(values), np.uint32))
+    return History.once(rows(*ratings), values, np.isnan(values).astype(np.float32), np.zeros(len(values), np.uint32))
 
 
 def from_dense(matrix):
@@ -37,7 +37,9 @@ def from_dense(matrix):
     matrix = np.array(matrix, np.float32)
     users, items = (index.astype(np.int32) for index in np.nonzero(~np.isnan(matrix)))
     nothing = np.zeros(len(users), np.float32)
-    return Interactions.from_rows(users, items, matrix[users, items], nothing, nothing.astype(np.uint32), matrix.shape)
+    return Interactions.from_rows(
+        users, History.once(items, matrix[users, items], nothing, nothing.astype(np.uint32)), matrix.shape
+    )
 
 
 def planted_matrix(users=300, items=120, density=0.3, seed=0):

@@ -105,8 +105,8 @@ def test_a_new_item_goes_to_its_audience_and_changes_no_profile(rated):
 def test_a_new_item_is_predicted_as_its_raters_rated_it():
     model = planted_model()
     profiles = [model.fold_in(planted().history(user)) for user in range(30)]
-    columns = (history(np.arange(30), rating)[1:] for rating in (5, 1))
-    view = model.with_new_items([model.fold_in_item(profiles, *each, users=30) for each in columns])
+    columns = (history(np.arange(30), rating) for rating in (5, 1))
+    view = model.with_new_items([model.fold_in_item(profiles, each, users=30) for each in columns])
     loved, hated = view.predict(model.fold_in(history([])), rows(240, 241)).rating
     assert loved > 4.3 and hated < 2
 
@@ -114,7 +114,7 @@ def test_a_new_item_is_predicted_as_its_raters_rated_it():
 def test_one_rater_who_hates_everything_else_cannot_put_a_new_item_first():
     model = planted_model()
     attacker = model.fold_in(history(np.arange(100), 1))
-    view = model.with_new_items([model.fold_in_item([attacker], *history([0], 5)[1:], users=1)])
+    view = model.with_new_items([model.fold_in_item([attacker], history([0], 5), users=1)])
     queries = [model.fold_in(planted().history(user)).query for user in range(100)]
     assert sum(240 in view.recommend(query, 3, strategy="rating").rows for query in queries) <= 5
 
@@ -130,8 +130,8 @@ def test_strong_events_put_a_new_item_no_further_than_a_retrain_does():
     users = [data.history(user) for user in range(len(data.offsets) - 1)]
     strength, best_sellers = event_strength(5, 1, 1e15), np.sort(np.argsort(-model.trained.counts)[:10])
     guest = history([*best_sellers, 240], strengths=[*[1] * 10, strength], times=data.times.max())
-    feedback = history([0] * 20, strengths=strength, times=data.times.max())[1:]
-    view = model.with_new_items([model.fold_in_item([model.fold_in(guest)] * 20, *feedback, users=20)])
+    feedback = history([0] * 20, strengths=strength, times=data.times.max())
+    view = model.with_new_items([model.fold_in_item([model.fold_in(guest)] * 20, feedback, users=20)])
     retrained = train(from_histories(users + [guest] * 20, 241), tune=False, threads=1)
     assert lists_with_it(view) <= lists_with_it(retrained)
 

@@ -13,7 +13,7 @@ import numpy as np
 from foldin_core.arrays import Floats, Mask, Offsets
 from foldin_core.cluster.spool import Spool
 from foldin_core.data.blocks import shard_blocks, shards
-from foldin_core.data.interactions import Interactions
+from foldin_core.data.interactions import History, Interactions
 from foldin_core.data.sparse_rows import SparseRows
 from foldin_core.data.threads import Block, row_blocks
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _Result = TypeVar("_Result")
 _SLABS = 16
+_HISTORY_TYPES = "i4", "f4", "f4", "u4", "u4", "u4"
 
 
 class ShardedHistories:
@@ -29,11 +30,11 @@ class ShardedHistories:
 
     def __init__(self, parts: Iterable[Interactions], n_items: int, workers: "Workers", folder: Path) -> None:
         self._workers, self._folder = workers, folder
-        self._spool = Spool(folder, item=np.int32, rating=np.float32, strength=np.float32, time=np.uint32)
+        self._spool = Spool(folder, **dict(zip(History._fields, _HISTORY_TYPES, strict=True)))
         self.kept_items: Mask = np.zeros(n_items, np.bool_)
         ends, size = [np.zeros(1, np.int64)], 0
         for part in map(Interactions.usable, parts):
-            self._spool.write(size, part.items, part.ratings, part.strengths, part.times)
+            self._spool.write(size, *part.pairs)
             self.kept_items[part.items] = True
             ends.append(size + np.unique(part.offsets)[1:])
             size += len(part)
@@ -49,8 +50,8 @@ class ShardedHistories:
 
     def part(self, first: int, last: int) -> Interactions:
         offsets = self.offsets[first : last + 1]
-        items, ratings, strengths, times = self._spool.read(offsets[0], offsets[-1])
-        return Interactions(offsets - offsets[0], self._item_rows[items], ratings, strengths, times, self.n_items)
+        pairs = History(*self._spool.read(offsets[0], offsets[-1]))
+        return Interactions(offsets - offsets[0], self._item_rows[pairs.items], *pairs[1:], self.n_items)
 
     def matrix(self, extract: Callable[[Interactions], SparseRows]) -> "ShardedMatrix":
         return ShardedMatrix(map(extract, shards(self)), self._workers, self._folder)
@@ -61,7 +62,7 @@ class ShardedMatrix:
 
     def __init__(self, parts: Iterable[SparseRows], workers: "Workers", folder: Path) -> None:
         self._workers, self._folder = workers, folder
-        self._spool = Spool(folder, column=np.int32, value=np.float32)
+        self._spool = Spool(folder, column="i4", value="f4")
         self._placement: Placement = {}
         ends, size = [np.zeros(1, np.int64)], 0
         for part in parts:
@@ -87,7 +88,7 @@ class ShardedMatrix:
             np.add.at(counts, part.columns, 1)
         offsets = np.concatenate(([0], np.cumsum(counts)))
         blocks = shard_blocks(offsets)
-        stretches = Spool(self._folder, column=np.int32, row=np.int32, value=np.float32)
+        stretches = Spool(self._folder, column="i4", row="i4", value="f4")
         cursors = [offsets[first] for first, _ in blocks]
         for first_row, part in self._shards():
             turned = part.transposed(n_columns)

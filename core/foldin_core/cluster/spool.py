@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 class Spool:
     """An array of records in a file without a name, which goes when this object or its process does."""
 
-    def __init__(self, folder: Path, **fields: type[np.generic]) -> None:
+    def __init__(self, folder: Path, **fields: str) -> None:
         self._record = np.dtype(list(fields.items()))
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         weakref.finalize(self, self._file.close)

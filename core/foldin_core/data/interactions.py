@@ -1,19 +1,19 @@
 """Feedback in row numbers: one aggregate for each user and item."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from foldin_core.arrays import Floats, Mask, Offsets, Rows, Seconds
+from foldin_core.arrays import Counts, Floats, Mask, Offsets, Rows, Seconds
 
 _Matrix = TypeVar("_Matrix")
 
 
 class History(NamedTuple):
-    """One user's feedback, each item once, in any order. All four arrays are contiguous."""
+    """One user's feedback, each item once, in any order. All arrays are contiguous."""
 
     items: Rows
     """Item rows. A model ignores rows that it was not trained on, -1 included."""
@@ -23,9 +23,22 @@ class History(NamedTuple):
     """The evidence from events; 0 where there were none."""
     times: Seconds
     """Unix seconds of the latest feedback; 0 where unknown."""
+    first_times: Seconds
+    """The same for the earliest."""
+    events: Counts
+    """How many there were."""
 
-    def take(self, positions: NDArray[np.intp] | slice) -> "History":
-        return History(self.items[positions], self.ratings[positions], self.strengths[positions], self.times[positions])
+    @classmethod
+    def once(cls, items: Rows, ratings: Floats, strengths: Floats, times: Seconds) -> "History":
+        """For items that were each met once."""
+        return cls(items, ratings, strengths, times, times, (strengths > 0).astype(np.uint32))
+
+    @classmethod
+    def joined(cls, parts: Iterable["History"]) -> "History":
+        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
+
+    def take(self, positions: NDArray[np.intp] | Mask | slice) -> "History":
+        return History._make([column[positions] for column in self])
 
 
 @dataclass(frozen=True)
@@ -37,24 +50,22 @@ class Interactions:
     ratings: Floats
     strengths: Floats
     times: Seconds
+    first_times: Seconds
+    events: Counts
     n_items: int
 
     @classmethod
-    def from_rows(
-        cls, users: Rows, items: Rows, ratings: Floats, strengths: Floats, times: Seconds, shape: tuple[int, int]
-    ) -> "Interactions":
+    def from_rows(cls, users: Rows, pairs: History, shape: tuple[int, int]) -> "Interactions":
         """Arrange distinct pairs, given in any order, for ``shape = (users, items)``."""
-        order = np.argsort(users.astype(np.int64) * shape[1] + items)
+        order = np.argsort(users.astype(np.int64) * shape[1] + pairs.items)
         offsets = np.concatenate(([0], np.cumsum(np.bincount(users, minlength=shape[0]))))
-        return cls(offsets, items[order], ratings[order], strengths[order], times[order], shape[1])
+        return cls(offsets, *pairs.take(order), shape[1])
 
     @classmethod
     def joined(cls, parts: Sequence["Interactions"]) -> "Interactions":
         """The users of each part in turn."""
         offsets = np.cumsum(np.concatenate([[0], *(np.diff(part.offsets) for part in parts)]))
-        columns = zip(*((part.items, part.ratings, part.strengths, part.times) for part in parts), strict=True)
-        items, ratings, strengths, times = map(np.concatenate, columns)
-        return cls(offsets, items, ratings, strengths, times, parts[0].n_items)
+        return cls(offsets, *History.joined(part.pairs for part in parts), parts[0].n_items)
 
     def __len__(self) -> int:
         return len(self.items)
@@ -62,6 +73,11 @@ class Interactions:
     @property
     def n_users(self) -> int:
         return len(self.offsets) - 1
+
+    @property
+    def pairs(self) -> History:
+        """Everyone's."""
+        return History(self.items, self.ratings, self.strengths, self.times, self.first_times, self.events)
 
     def users(self) -> Rows:
         """The user of each pair."""
@@ -87,10 +103,11 @@ class Interactions:
     def select(self, keep: Mask) -> "Interactions":
         """The chosen pairs, with the same row numbers."""
         offsets = np.concatenate(([0], np.cumsum(keep)))[self.offsets]
-        return Interactions(
-            offsets, self.items[keep], self.ratings[keep], self.strengths[keep], self.times[keep], self.n_items
-        )
+        return Interactions(offsets, *self.pairs.take(keep), self.n_items)
+
+    def untimed(self) -> "Interactions":
+        never = np.zeros_like(self.times)
+        return replace(self, times=never, first_times=never)
 
     def _pairs_of(self, first: int, last: int) -> History:
-        span = slice(self.offsets[first], self.offsets[last])
-        return History(self.items[span], self.ratings[span], self.strengths[span], self.times[span])
+        return self.pairs.take(slice(self.offsets[first], self.offsets[last]))

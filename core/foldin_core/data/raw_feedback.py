@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from foldin_core.arrays import Doubles, Rows
 from foldin_core.data.events import event_strength
-from foldin_core.data.interactions import Interactions
+from foldin_core.data.interactions import History, Interactions
 
 Ids = NDArray[Any]
 _LATEST_TIME = np.iinfo(np.uint32).max
@@ -70,6 +70,8 @@ def aggregate(users: Rows, items: Rows, columns: Columns, shape: tuple[int, int]
     pairs, pair_of_row = np.unique(users.astype(np.int64) * shape[1] + items, return_inverse=True)
     times = np.zeros(len(pairs))
     np.maximum.at(times, pair_of_row, columns.times)
+    first_times = times.copy()
+    np.minimum.at(first_times, pair_of_row, columns.times)
 
     rated = np.flatnonzero(~np.isnan(columns.ratings))
     latest_first = rated[np.argsort(columns.times[rated], kind="stable")[::-1]]
@@ -85,7 +87,8 @@ def aggregate(users: Rows, items: Rows, columns: Columns, shape: tuple[int, int]
 
     offsets = pairs.searchsorted(np.arange(shape[0] + 1) * shape[1])
     rows = (pairs % shape[1]).astype(np.int32)
-    return Interactions(offsets, rows, ratings, strengths.astype(np.float32), times.astype(np.uint32), shape[1])
+    whole = (each.astype(np.uint32) for each in (times, first_times, np.bincount(pair_of_group, counts, len(pairs))))
+    return Interactions(offsets, *History(rows, ratings, strengths.astype(np.float32), *whole), shape[1])
 
 
 def _numbers(name: str, values: ArrayLike | None, rows: int, default: float) -> Doubles:

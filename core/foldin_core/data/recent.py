@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldin_core.data.interactions import History
-from foldin_core.kernels.recent import age_keys, take_latest
+from foldin_core.kernels.recent import age_keys, latest_places
 
 HISTORY_LIMIT = 1000
 """A fold-in reads this many of a user's latest items, and as many of their latest ratings."""
@@ -20,4 +20,4 @@ def oldest_first(history: History) -> NDArray[np.intp]:
 
 def recent_part(history: History, n_items: int) -> History:
     """The latest items and the latest ratings, oldest first. Only feedback on rows below ``n_items`` counts."""
-    return History(*take_latest(oldest_first(history), *history, n_items, HISTORY_LIMIT))
+    return history.take(latest_places(oldest_first(history), *history[:3], n_items, HISTORY_LIMIT))

@@ -17,9 +17,9 @@ def age_keys(items: Rows, times: Seconds) -> NDArray[np.uint64]:
 
 
 @kernel
-def take_latest(
-    order: NDArray[np.intp], items: Rows, ratings: Floats, strengths: Floats, times: Seconds, n_items: int, most: int
-) -> tuple[Rows, Floats, Floats, Seconds]:
+def latest_places(
+    order: NDArray[np.intp], items: Rows, ratings: Floats, strengths: Floats, n_items: int, most: int
+) -> NDArray[np.intp]:
     """Of the pairs with feedback on rows below ``n_items``, the last ``most`` in ``order`` and the last ``most`` rated.
 
     ``order`` is overwritten.
@@ -33,14 +33,4 @@ def take_latest(
             first -= 1
             order[first] = n
             n_rated += rated
-    size = len(order) - first
-    taken = np.empty(size, np.int32), np.empty(size, np.float32), np.empty(size, np.float32), np.empty(size, np.uint32)
-    for place in range(size):
-        n = order[first + place]
-        taken[0][place], taken[1][place], taken[2][place], taken[3][place] = (
-            items[n],
-            ratings[n],
-            strengths[n],
-            times[n],
-        )
-    return taken
+    return order[first:]

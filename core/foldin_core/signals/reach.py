@@ -45,7 +45,7 @@ class Reach:
 
     def fold_in(self, history: History, tuning: Tuning, scale: RatingScale | None) -> ReachProfile:
         """Solve for the user's factors, with the items fixed. ``history`` holds trained items only, oldest first."""
-        items, ratings, strengths, times = history
+        items, ratings, strengths, times = history[:4]
         weights = self.weights(ratings, strengths, tuning)
         preferences = weights.copy()
         if self.timed and tuning.recency:

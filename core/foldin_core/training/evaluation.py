@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
@@ -124,7 +123,7 @@ def _split(data: Interactions, kind: str, seed: int) -> tuple[Interactions, Inte
     if not len(data):
         raise TrainingError("There are no ratings or events to evaluate on.")
     if kind == "random":
-        data = replace(data, times=np.zeros_like(data.times))
+        data = data.untimed()
         held_out = metrics.random_split(data, seed=seed)
     elif not (held_out := metrics.time_split(data)).any():
         raise TrainingError(

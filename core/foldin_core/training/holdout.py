@@ -95,7 +95,7 @@ def hold_out(data: Histories, seed: int) -> Split | None:
         split = _split("time", sample, later)
         if len(split.users) >= _FEWEST_USERS_BY_TIME:
             return split
-    split = _split("random", replace(sample, times=np.zeros_like(sample.times)), random_split(sample, 0.15, seed))
+    split = _split("random", sample.untimed(), random_split(sample, 0.15, seed))
     return split if len(split.users) >= _FEWEST_USERS else None
 
 

@@ -116,5 +116,4 @@ class NewItems:
                 solved[user] = self._active.profile(feedback.pairs(user))
             profiles.append(solved[user])
             self._items_of_user[user].add(key)
-        _, ratings, strengths, times = to_history(pairs[chosen])
-        return model.fold_in_item(profiles, ratings, strengths, times, int(feedback.tallies[key, USERS]))
+        return model.fold_in_item(profiles, to_history(pairs[chosen]), int(feedback.tallies[key, USERS]))

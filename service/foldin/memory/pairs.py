@@ -25,10 +25,11 @@ class Pair(NamedTuple):
     """The item's key."""
     rating: Any = float("nan")
     rated_at: Any = 0
-    """Unix seconds, as is ``touched_at``; 0 if unknown."""
+    """Unix seconds, as are the other times; 0 if unknown."""
     strength: Any = 0.0
     """Of all the events together."""
     touched_at: Any = 0
+    first_touched_at: Any = 0
     events: Any = 0
     types: Any = 0
     """A bit for the key of each event type."""
@@ -55,14 +56,21 @@ class Pair(NamedTuple):
         return np.maximum(self.rated_at, self.touched_at)
 
     @property
+    def first_time(self) -> Any:
+        """Of its events, if it has any: a later rating is no repeat."""
+        return np.where(self.strength, self.first_touched_at, self.rated_at)
+
+    @property
     def tally(self) -> tuple[Any, ...]:
         """What it adds to each column of its item's tally."""
         return self.is_evidence, self.is_rated, np.where(self.is_rated, self.rating, 0)[()], self.events
 
 
-PAIR = np.dtype(list(zip(Pair._fields, ["i4", "f4", "u4", "f4", "u4", "u4", "u4"], strict=True)))
+PAIR = np.dtype(list(zip(Pair._fields, ["i4", "f4", "u4", "f4", "u4", "u4", "u4", "u4"], strict=True)))
+_NEVER = np.uint32(2**32 - 1)
 NO_PAIRS = np.empty(0, PAIR)
-_RATING_FIELDS, _EVENT_FIELDS = ("rating", "rated_at"), ("strength", "touched_at", "events", "types")
+_RATING_FIELDS = "rating", "rated_at"
+_EVENT_FIELDS = "strength", "touched_at", "first_touched_at", "events", "types"
 
 
 class Update(NamedTuple):
@@ -107,6 +115,8 @@ def _from_events(groups: NDArray[Any], weights: Doubles) -> Update:
     pairs = blank_pairs(groups["item"][first])
     pairs["strength"] = np.add.reduceat(strengths, first)
     pairs["touched_at"] = np.maximum.reduceat(_seconds(groups["at"]) * (strengths > 0), first)
+    earliest = np.minimum.reduceat(np.where(strengths > 0, _seconds(groups["first_at"]), _NEVER), first)
+    pairs["first_touched_at"] = np.minimum(earliest, pairs["touched_at"])
     pairs["events"] = np.add.reduceat(groups["events"], first)
     pairs["types"] = np.bitwise_or.reduceat(exists.astype(np.uint32) << groups["type"].astype(np.uint32), first)
     return Update(groups["user"][first], pairs, _EVENT_FIELDS)
@@ -123,6 +133,9 @@ def added_up(histories: Iterable[Pairs]) -> Pairs:
         places = np.searchsorted(whole.item, part.item)
         wins = part.is_rated & (part.rated_at >= whole.rated_at[places])
         whole.rating[places[wins]], whole.rated_at[places[wins]] = part.rating[wins], part.rated_at[wins]
+        earliest = whole.first_touched_at[places]
+        wins = (part.strength > 0) & ((whole.strength[places] == 0) | (part.first_touched_at < earliest))
+        whole.first_touched_at[places[wins]] = part.first_touched_at[wins]
         whole.strength[places] += part.strength
         whole.events[places] += part.events
         whole.types[places] |= part.types
@@ -136,7 +149,8 @@ def to_history(pairs: Pairs, row_of_key: Rows | None = None) -> History:
     if np.count_nonzero(columns.types):
         columns = Pair.of(pairs.compress(columns.is_evidence))
     items = columns.item.copy() if row_of_key is None else row_of_key.take(columns.item, mode="clip")
-    return History(items, columns.rating.copy(), columns.strength.copy(), columns.latest_time)
+    times = columns.latest_time, columns.first_time
+    return History(items, columns.rating.copy(), columns.strength.copy(), *times, columns.events.copy())
 
 
 def tallies(pairs: Pairs, size: int) -> Doubles:

@@ -21,7 +21,7 @@ from foldin.store.ids import Keys
 from foldin_core.arrays import Doubles, Offsets
 from foldin_core.progress import Progress
 
-_FORMAT = "v1-"
+_FORMAT = "v2-"
 """Change this with the layout or the meaning of the arrays, and older cache files are built again."""
 
 

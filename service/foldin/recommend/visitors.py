@@ -34,7 +34,7 @@ def visitor(
     for event, at in distinct_events(events, range(now, now + len(events))).items():
         grouped[key_of(event.item_id), event.type_key].append((event.value or 1, at))
     groups = [
-        (0, *group, len(same), sum(value for value, _ in same), max(at for _, at in same))
+        (0, *group, len(same), sum(value for value, _ in same), max(at for _, at in same), min(at for _, at in same))
         for group, same in sorted(grouped.items())
     ]
     inline = updates_from(np.array(rows, RATING_ROW), np.array(groups, EVENT_GROUP), memory.event_types.weights)

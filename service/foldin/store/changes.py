@@ -25,21 +25,24 @@ class EventGroup(NamedTuple):
     total: float
     """Of their values."""
     at: int
+    first_at: int
 
     @property
     def pair(self) -> int:
         return self.user << 32 | self.item
 
     def plus(self, other: "EventGroup") -> "EventGroup":
-        return self._replace(
-            events=self.events + other.events, total=self.total + other.total, at=max(self.at, other.at)
-        )
+        times = max(self.at, other.at), min(self.first_at, other.first_at)
+        return EventGroup(*self[:3], self.events + other.events, self.total + other.total, *times)
 
 
-EVENT_GROUP = np.dtype(list(zip(EventGroup._fields, ["i4", "i4", "i4", "u4", "f8", "i8"], strict=True)))
+EVENT_GROUP = np.dtype(list(zip(EventGroup._fields, ["i4", "i4", "i4", "u4", "f8", "i8", "i8"], strict=True)))
 
 _RATING = "user_key, item_key, rating, at"
-_GROUP = "coalesce(type_key, 0), count(at), sum(CASE WHEN value > 0 THEN value ELSE 1 END), coalesce(max(at), 0)"
+_GROUP = """
+    coalesce(type_key, 0), count(at), sum(CASE WHEN value > 0 THEN value ELSE 1 END),
+    coalesce(max(at), 0), coalesce(min(at), 0)
+"""
 _USER_ID = "(SELECT id FROM users WHERE key = user_key)"
 _POSTED = f"bulk = false AND seq > ? AND {ITEM_EXISTS}"
 _PAIR_CODE = "user_key * 4294967296 + item_key"

@@ -83,5 +83,5 @@ def _arranged(users: Rows, pairs: Pairs, item_rows: Rows, shape: tuple[int, int]
     usable = Pair.of(pairs).is_evidence & (item_rows[pairs["item"]] >= 0)
     if not usable.all():
         users, pairs = users[usable], pairs.compress(usable)
-    data = Interactions.from_rows(users, *to_history(pairs, item_rows), shape)
+    data = Interactions.from_rows(users, to_history(pairs, item_rows), shape)
     return replace(data, offsets=np.unique(data.offsets))
