@@ -27,6 +27,9 @@ _RARITY = 0.2
 # it explains would be taken for noisy.
 _EPOCHS_BEFORE_JUDGING = 7
 _ROTATION_EPOCHS = (2, 4, 8, 16)
+# The priors' columns step as if independent. Where one pattern explains nearly everything they overshoot together, and
+# swing ever wider. An epoch whose squared error grows by this much shows it, and halves the steps from then on.
+_SWING = 1.25
 
 
 class Bayes(Trainer):
@@ -42,21 +45,26 @@ class Bayes(Trainer):
         users.weights[:] = self._noise_precision = _FIRST_NOISE_PRECISION
         self._user_prior, self._item_prior = _LearnedPrior(users, items), _LearnedPrior(items, users)
         self.user_choices = self._user_prior.choices
+        self._pace, self._last_error = 1.0, np.inf
 
     def epoch(self, number: int) -> float:
         users, items = self.users, self.items
         judging = number > _EPOCHS_BEFORE_JUDGING
         errors, spreads = users.solve(items, steps=1, doubt=self.doubt)
+        error = float(errors.sum(dtype=np.float64))
+        if error > _SWING * self._last_error:
+            self._pace /= 2
+        self._last_error = error
         self._learn_noise(errors + spreads)
-        self._user_prior.learn(judge_factors=judging)
+        self._user_prior.learn(self._pace, judge_factors=judging)
         item_errors = items.solve(users, steps=1, doubt=self.doubt).sum(axis=0)
         if judging:
             items.weights[:] = (_ITEM_NOISE_BELIEF + items.counts) / (_ITEM_NOISE_BELIEF + item_errors)
             items.weights /= np.average(items.weights, weights=items.counts)
-        self._item_prior.learn(judge_factors=judging)
+        self._item_prior.learn(self._pace, judge_factors=judging)
         if number in _ROTATION_EPOCHS:
             self._rotate()
-        return float(errors.sum(dtype=np.float64))
+        return error
 
     def finish(self) -> float:
         return self._noise_precision
@@ -89,10 +97,10 @@ class _LearnedPrior:
         self._penalty = np.full_like(side.free, _FIRST_PENALTY)
         self.choices = ChoicePrior(side, other, side.ratings, other.ratings, _RARITY)
 
-    def learn(self, *, judge_factors: bool) -> None:
+    def learn(self, pace: float, *, judge_factors: bool) -> None:
         """Improve the means, and then raise the evidence for the penalty (MacKay's rule) and the precision (EM)."""
         precision, penalty = self._side.precision, self._penalty
-        effect_squares, effects_determined, row_squares, rows_determined = self.choices.step(penalty * precision)
+        effect_squares, effects_determined, row_squares, rows_determined = self.choices.step(penalty * precision, pace)
         effects = (effects_determined + _PENALTY_BELIEF) / (effect_squares * precision * penalty + _PENALTY_BELIEF)
         rows = (rows_determined + _PENALTY_BELIEF) / (row_squares * precision + _PENALTY_BELIEF)
         penalty *= (effects / rows).clip(1 / _LARGEST_PENALTY_CHANGE, _LARGEST_PENALTY_CHANGE)

@@ -42,8 +42,8 @@ class ChoicePrior:
         self._scratch = new_table(len(side), side.width)
         self._explained: Doubles = np.zeros(len(side.free))
 
-    def step(self, ridge: Floats, *, move_centre: bool = True) -> Evidence:
-        """One exact line search along the gradient of the effects, and of the centre, for each column.
+    def step(self, ridge: Floats, pace: float = 1.0, *, move_centre: bool = True) -> Evidence:
+        """That share of an exact line search along the gradient of the effects, and of the centre, for each column.
 
         The step allows for each row following its mean as far as its own ratings let it. Holding the rows still
         instead would take many times the epochs, because a row with few ratings barely pulls on its mean.
@@ -73,6 +73,7 @@ class ChoicePrior:
         limit = _LONGEST_DRIFT / np.sqrt(side.precision)
         drift = ((pull - cross * length) * give).clip(-limit, limit)
         length = side.free * (slope - cross * drift) / (bend + ridge * slope + 1e-30)
+        length, drift = pace * length, pace * drift
         unsure = determined / (unexplained / side.precision + 1e-9)
         moves = np.array([length, drift, unsure], np.float32)
         (row_squares,) = side.add_up(kernels.move_means, 1, state, self._scratch, moves)
