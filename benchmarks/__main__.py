@@ -5,6 +5,8 @@ import sys
 
 NAMES = (
     "http_accuracy",
+    "next_item",
+    "believability",
     "accuracy",
     "rating_models",
     "ranking_speed",

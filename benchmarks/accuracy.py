@@ -1,16 +1,17 @@
 """NDCG@10 of foldin's default lists, through the library, against the best peer and against unpersonalised lists."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.datasets import Split, load
 from benchmarks.report import Row, main
+from foldin_core.arrays import Rows
 from foldin_core.data.interactions import History, Interactions
 from foldin_core.model import Model, Strategy
 from foldin_core.training import train
-from foldin_core.training.metrics import ndcg, relevant_pairs
+from foldin_core.training.metrics import mark, relevant_pairs
 
 # The better of irspack's iALS and EASE on these splits, each with the best settings of a small grid on the held-out
 # rows. These are recorded figures; this script does not run the peers.
@@ -35,12 +36,13 @@ def score_lists(
 ) -> float:
     """Mean NDCG@10 when the model knows this much of each history. Lists always leave the whole history out."""
     relevant, users = relevant_pairs(training, held)
-    lists = np.full((len(users), 10), -1, np.int32)
-    for line, user in zip(lists, users.tolist(), strict=True):
-        history = training.history(user)
-        rows = model.recommend(model.fold_in(known(history)).query, 10, strategy=strategy, exclude=history.items).rows
-        line[: len(rows)] = rows
-    return float(ndcg(lists, users, relevant).mean())
+    histories = (training.history(user) for user in users.tolist())
+    lists = (model.recommend(model.fold_in(known(h)), 10, strategy=strategy, exclude=h.items).rows for h in histories)
+    return mean_ndcg(lists, users, relevant)
+
+
+def mean_ndcg(lists: Iterable[Rows], users: Rows, relevant: Interactions) -> float:
+    return float(mark(lists, (relevant.history(user).items for user in users.tolist())).ndcg.mean())
 
 
 def last(count: int) -> Callable[[History], History]:

@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from foldin_core.arrays import Doubles, Floats, Mask, Rows, Seconds
+from foldin_core.arrays import Doubles, Floats, Mask, Offsets, Rows, Seconds
 from foldin_core.data.interactions import History, Interactions
 
 RATING_SETS = ("ml-latest-small", "movietweetings", "goodbooks")
@@ -42,7 +42,7 @@ class Dataset:
         shape = len(self.user_ids), len(self.item_ids)
         return Interactions.from_rows(self.users, History.once(self.items, self.ratings, strengths, self.times), shape)
 
-    def select(self, keep: Mask) -> "Dataset":
+    def select(self, keep: Mask | Offsets) -> "Dataset":
         """The chosen rows, with the same numbering of users and items."""
         return replace(
             self, users=self.users[keep], items=self.items[keep], ratings=self.ratings[keep], times=self.times[keep]
@@ -65,12 +65,16 @@ class Dataset:
         return self.select(~held).untimed(), self.select(held).untimed()
 
 
-def load(data: Path, name: str) -> Dataset:
-    """Read one of `RATING_SETS`, ``goodbooks-first-release`` or ``online-retail``. A pair keeps its earliest row."""
+def load(data: Path, name: str, *, repeats: bool = False) -> Dataset:
+    """Read a set by its folder's name, or ``goodbooks-first-release``.
+
+    A pair keeps its earliest row or, with ``repeats``, one for each of its times.
+    """
     users, items, ratings, times = zip(*sorted(_records(data, name), key=lambda record: record[3]), strict=True)
     user_ids, user_rows = np.unique(users, return_inverse=True)
     item_ids, item_rows = np.unique(items, return_inverse=True)
-    first = np.unique(user_rows * len(item_ids) + item_rows, return_index=True)[1]
+    pairs = user_rows * len(item_ids) + item_rows
+    first = np.unique(pairs << 32 | np.array(times) if repeats else pairs, return_index=True)[1]
     return Dataset(
         name,
         user_ids,
@@ -95,6 +99,9 @@ def _records(data: Path, name: str) -> Iterator[_Record]:
             data / "goodbooks" / ("ratings.csv" if name == "goodbooks" else "ratings-first-release.csv.gz")
         ):
             yield row["user_id"], row["book_id"], float(row["rating"]), 0
+    elif name in ("amazon-beauty", "amazon-sports"):
+        for row in _table(data / name / "events.csv.gz"):
+            yield row["user_id"], row["item_id"], np.nan, int(row["timestamp"])
     elif name == "online-retail":
         for row in _table(data / name / "online-retail.csv.gz"):
             if row["CustomerID"] and float(row["Quantity"]) > 0:

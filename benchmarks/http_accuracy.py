@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import datasets, report
-from benchmarks.accuracy import BEST_PEERS, TARGETS
+from benchmarks.accuracy import BEST_PEERS, TARGETS, mean_ndcg
 from benchmarks.datasets import Dataset, Split
 from benchmarks.deployment import empty_site, import_dataset
 from benchmarks.report import Row
-from foldin_core.training.metrics import ndcg, relevant_pairs
+from foldin_core.training.metrics import relevant_pairs
 from tests.support.site import Server
 
 # Recorded on the same splits: myFM's Gibbs sampler, with SVD++ terms on both sides, 16 factors and 150 samples.
@@ -22,7 +22,7 @@ def list_quality(server: Server, training: Dataset, held: Dataset, strategy: str
     lists = [
         np.searchsorted(training.item_ids, server.top(training.user_ids[user], strategy=strategy)) for user in users
     ]
-    return float(ndcg(np.array(lists, np.int32), users, relevant).mean())
+    return mean_ndcg(lists, users, relevant)
 
 
 def rating_rows(server: Server, held: Dataset) -> Iterator[Row]:

@@ -14,6 +14,7 @@ from irspack import IALSRecommender
 from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
+from benchmarks.accuracy import mean_ndcg
 from benchmarks.datasets import Dataset, generate, load
 from benchmarks.report import Row, main
 from foldin_core.arrays import Floats, Rows
@@ -24,7 +25,7 @@ from foldin_core.kernels.implicit import solve_row
 from foldin_core.model import Model
 from foldin_core.signals.factors import FACTORS, fit_factors, ridge_for
 from foldin_core.training import train
-from foldin_core.training.metrics import ndcg, relevant_pairs
+from foldin_core.training.metrics import relevant_pairs
 
 Scorer = Callable[[Rows], Floats]
 """Scores every item for some users."""
@@ -44,12 +45,12 @@ def _matrix(data: Interactions) -> csr_matrix:
 def _fit_foldin(data: Interactions, settings: tuple[float, float], sweeps: int) -> Scorer:
     by_user = SparseRows(data.offsets, data.items, np.ones(len(data), np.float32))
     with thread_pool() as pool:
-        factors = fit_factors(by_user, by_user.transposed(data.n_items), *settings, 0, pool, lambda _: None, sweeps)
+        factors = fit_factors(by_user, by_user.transposed(data.n_items), 0, pool, lambda _: None, *settings, sweeps)
 
     def fold_in(user: int) -> Floats:
         items = data.history(user).items
         ones, ridge = np.ones(len(items), np.float32), ridge_for(factors.user_ridge, len(items))
-        return solve_row(factors.vectors, items, ones, factors.item_gram, ridge, ones, np.zeros_like(factors.item_gram))
+        return solve_row(factors.vectors, items, ones, factors.item_gram, ridge, ones)
 
     return lambda users: np.array([fold_in(user) for user in users]) @ factors.vectors.T
 
@@ -99,7 +100,7 @@ def _als_rows(dataset: Dataset) -> list[Row]:
         scores = scorer(users)
         scores[seen] = -np.inf
         top = np.argpartition(-scores, range(10), axis=1)[:, :10]
-        return float(ndcg(top.astype(np.int32), users, relevant).mean())
+        return mean_ndcg(top, users, relevant)
 
     best = {
         name: max((quality(fit(data, settings, _GRID_SWEEPS)), settings) for settings in grid)
@@ -142,7 +143,7 @@ def _top_ten_rows(model: Model, data: Interactions) -> list[Row]:
                 times.append(_seconds(lambda: [ask(user) for user in range(len(users))], 2))
         return 1000 * min(times) / len(users)
 
-    ours = milliseconds(lambda user: model.recommend(profiles[user].query, 10, exclude=histories[user].items))
+    ours = milliseconds(lambda user: model.recommend(profiles[user], 10, exclude=histories[user].items))
     peers = {
         "faiss flat": milliseconds(lambda user: index.search(peer.user_factors[user : user + 1], 10)),
         "implicit": milliseconds(lambda user: peer.recommend(user, seen_by[user], 10)),

@@ -1,6 +1,7 @@
 """The table that every benchmark prints."""
 
 import argparse
+import math
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -28,7 +29,7 @@ def print_table(rows: Iterable[Row]) -> None:
     print("|---|---|--:|--:|---|--:|--:|")
     for row in rows:
         target = "" if row.target is None else f"{row.target:.3g}" + (" **missed**" if row.missed else "")
-        cells = row.job, row.against, _figure(row.ours), _figure(row.theirs), row.unit, f"{row.ratio:.3f}", target
+        cells = row.job, row.against, _figure(row.ours), _figure(row.theirs), row.unit, _figure(row.ratio), target
         print("| " + " | ".join(cells) + " |")
 
 
@@ -42,4 +43,6 @@ def main(run: Callable[[Path, bool], list[Row]], description: str | None) -> Non
 
 
 def _figure(value: float) -> str:
+    if math.isnan(value):
+        return ""
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"

@@ -12,5 +12,7 @@ Counts = NDArray[np.uint32]
 Codes = NDArray[np.int8]
 Mask = NDArray[np.bool_]
 
+EVERY_ROW = np.empty(0, np.bool_)
+"""To a kernel, a mask that is empty allows everything."""
 NO_ROWS = np.empty(0, np.int32)
 NO_FLOATS = np.empty(0, np.float32)

@@ -1,26 +1,35 @@
 """A trained model: the item side of everything, and the fold-ins and lists that it answers."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from foldin_core.arrays import NO_FLOATS, NO_ROWS, Floats, Mask, Rows
+from foldin_core.arrays import NO_FLOATS, NO_ROWS, Floats, Mask, Rows, Seconds
 from foldin_core.data.interactions import History
-from foldin_core.data.recent import HISTORY_LIMIT, recent_part
-from foldin_core.data.sparse_rows import SparseRows
+from foldin_core.data.recent import HISTORY_LIMIT, ending_in, recent_part
 from foldin_core.kernels.scan import rate
 from foldin_core.ranking.diversity import diversify, pool_size
 from foldin_core.ranking.item_set import SHORTEST_VECTOR, ItemSet
-from foldin_core.ranking.profile import Profile, blend, factor_weight
-from foldin_core.ranking.reasons import strongest_reasons
+from foldin_core.ranking.pipeline import Pipeline
+from foldin_core.ranking.profile import Profile, blend
+from foldin_core.ranking.reasons import Evidence, strongest_reasons
+from foldin_core.ranking.scorer import Scorer
 from foldin_core.ranking.similarity import similarity_query
 from foldin_core.ranking.top_n import Index, Query, Vectors, best_rows
 from foldin_core.ratings.model import NewRatingItem, NewRatingItems, Predictions, RatingModel, RatingProfile
-from foldin_core.signals.reach import RatingScale, Reach, ReachProfile
+from foldin_core.signals.demand import Demand
+from foldin_core.signals.liking import Liking
+from foldin_core.signals.reach import RatingScale, Reach
+from foldin_core.signals.repeats import Repeats
+from foldin_core.signals.signal import Signal
+from foldin_core.signals.transitions import Transitions
+from foldin_core.signals.trend import Fresh
+from foldin_core.signals.visit import Visit
 from foldin_core.tuning import Tuning
 
 Strategy = Literal["best", "rating", "trending", "popular"]
@@ -35,7 +44,8 @@ class Ranked(NamedTuple):
     scores: Floats
     ratings: Floats
     """Clipped predictions; NaN without a rating model."""
-    personal: bool
+    personal: Mask
+    """Whether the user's own feedback is the main cause of each."""
 
 
 class NewItem(NamedTuple):
@@ -54,6 +64,9 @@ class Model:
     reach: Reach
     trained: ItemSet
     rating: RatingModel | None = None
+    signals: Mapping[str, Signal] = field(default_factory=dict)
+    """Those of `FITTED_SIGNALS` that it has."""
+    scorer: Scorer | None = None
     report: dict[str, Any] = field(default_factory=dict)
     new: ItemSet | None = None
     new_ratings: NewRatingItems | None = None
@@ -72,21 +85,19 @@ class Model:
         """Those and the new items."""
         return sum(len(part.counts) for part in self._parts)
 
-    def fold_in(self, history: History) -> Profile:
-        """A pure function of the latest 1,000 items, and the latest 1,000 ratings. Only trained items count."""
+    def fold_in(self, history: History, items: Rows = NO_ROWS, at: int | None = None) -> Profile:
+        """A pure function of the latest 1,000 items, and the latest 1,000 ratings. Only trained items count.
+
+        ``items`` are the context of a list for the moment ``at``: the latest feedback, except to predictions.
+        """
         recent = recent_part(history, self.n_items)
-        return self.profile_of(
-            recent, self.reach_profile(recent), self.rating.solve_user(recent) if self.rating else None
-        )
-
-    def reach_profile(self, recent: History) -> ReachProfile:
-        """The reach part of a fold-in, for a history's `recent_part`."""
-        if len(recent.items) > HISTORY_LIMIT:
-            recent = recent.take(slice(-HISTORY_LIMIT, None))
-        return self.reach.fold_in(recent, self.tuning, self._scale)
-
-    def profile_of(self, history: History, reach: ReachProfile, rating: RatingProfile | None) -> Profile:
-        return Profile(history, reach, rating, blend(reach, rating, self.tuning, self.trained.trend, self._scale))
+        rating = self.rating.solve_user(recent) if self.rating else None
+        if len(items):
+            moment = int(time.time()) if at is None else at
+            recent = recent_part(ending_in(recent, items, self.reach.typical_strength, moment), self.n_items)
+        latest = recent.take(slice(-HISTORY_LIMIT, None)) if len(recent.items) > HISTORY_LIMIT else recent
+        reach = self.reach.fold_in(latest, self.tuning, self._scale)
+        return blend(recent, reach, rating, self.tuning, self.trained.trend, self._scale)
 
     def predict(self, profile: Profile, rows: Rows) -> Predictions:
         """Ratings with 90% intervals. Row -1 is an unknown item."""
@@ -95,52 +106,59 @@ class Model:
 
     def recommend(
         self,
-        query: Query,
+        profile: Profile,
         n: int,
         *,
+        at: int | None = None,
         strategy: Strategy = "best",
         allowed: Mask | None = None,
         exclude: Rows = NO_ROWS,
         diversity: float = 0.0,
     ) -> Ranked:
-        """For a profile's query, the exact top ``n`` of the rows that are allowed and not excluded.
+        """The top ``n`` of the rows that are allowed and not excluded, for the Unix time ``at`` or for now.
 
         A longer list extends a shorter one. Items of the history are not left out unless ``exclude`` holds them.
         """
         if strategy not in _STRATEGIES:
             raise ValueError(f"strategy must be one of {', '.join(_STRATEGIES)}, not {strategy!r}.")
+        at, depth = int(time.time()) if at is None else at, self._depth(n, allowed, diversity)
         if strategy == "best":
-            wanted, personal = query, len(query.sources) > 0
-        elif strategy == "rating":
-            if self.rating is None:
-                raise ValueError(_NO_RATINGS)
-            wanted, personal = Query(query.rating_vector), query.rated
+            rows, scores = self.pipeline.best(profile, at, depth, allowed, exclude)
         else:
-            wanted, personal = _BY_PRIOR, False
-        rows, scores = self._top(strategy, wanted, self.reach.links, n, allowed, exclude, diversity)
-        ratings = np.empty(len(rows), np.float32)
-        if (rating := self.rating) and len(query.rating_vector):
+            query = Query(self._rating_side(profile)[1].vector) if strategy == "rating" else _BY_PRIOR
+            rows, scores = best_rows(self._indexes(strategy), self.reach.links, query, depth, allowed, exclude)
+        rows, scores = self._varied(rows, scores, n, diversity)
+        ratings = np.full(len(rows), np.nan, np.float32)
+        if (rating := self.rating) and profile.rating:
             for part in self._parts:
-                rate(part.first_row, part.rating_vectors, query.rating_vector, rating.low, rating.high, rows, ratings)
-        else:
-            ratings.fill(np.nan)
-        return Ranked(rows, scores, ratings, personal)
+                rate(part.first_row, part.rating_vectors, profile.rating.vector, rating.low, rating.high, rows, ratings)
+        if strategy == "best" and profile.latest >= 0:
+            return Ranked(rows, scores, ratings, self._evidence(profile, at, rows).personal())
+        is_rated = strategy == "rating" and self._rating_side(profile)[1].rated > 0
+        return Ranked(rows, scores, ratings, np.full(len(rows), is_rated))
 
     def diversify(self, rows: Rows, scores: Floats, n: int, diversity: float) -> NDArray[np.intp]:
         """The positions of a varied list among ``rows``, which come best first: give `pool_size` of them, or all."""
         return diversify(self._vectors(rows[: pool_size(n)]), scores, n, diversity)
 
     def explain(
-        self, profile: Profile, rows: Rows, *, strategy: Strategy = "best", allowed: Mask | None = None, count: int = 3
+        self,
+        profile: Profile,
+        rows: Rows,
+        scores: Floats,
+        *,
+        at: int | None = None,
+        strategy: Strategy = "best",
+        allowed: Mask | None = None,
+        count: int = 3,
     ) -> list[tuple[Rows, Floats]]:
-        """For each row, the allowed items of the history that raised its reach or its rating most, and by how much.
+        """For each of a list's distinct rows, the allowed items that gave most of its score, and how much each gave.
 
-        An item that the user disliked is no reason.
+        Only an item that the user liked, or did not rate, is a reason.
         """
-        if strategy == "best":
-            items = profile.reach.items
-            through_factors, through_links = self.reach.contributions(profile.reach, rows, self._vectors(rows))
-            weights = np.float32(factor_weight(profile.reach, self.tuning)) * through_factors + through_links
+        if strategy == "best" and profile.latest >= 0:
+            evidence = self._evidence(profile, int(time.time()) if at is None else at, rows)
+            items, weights = evidence.items, evidence.shares() * scores[:, None]
         elif strategy == "rating":
             rating, rating_profile = self._rating_side(profile)
             items = profile.history.items
@@ -148,8 +166,7 @@ class Model:
         else:
             items, weights = NO_ROWS, np.empty((len(rows), 0), np.float32)
         if self._scale:
-            disliked = profile.history.items[profile.history.ratings < self._scale.dislike]
-            weights[:, np.isin(items, disliked)] = 0
+            weights[:, np.isin(items, profile.history.items[profile.history.ratings < self._scale.like])] = 0
         return strongest_reasons(rows, items, weights, allowed, count)
 
     def similar_items(
@@ -160,7 +177,9 @@ class Model:
         if part is None or part.vectors.norms[row - part.first_row] < SHORTEST_VECTOR:
             return NO_ROWS, NO_FLOATS
         query, links = similarity_query(row, part, self.trained, self.reach.links)
-        rows, scores = self._top("similar", query, links, n, allowed, np.append(exclude, np.int32(row)), diversity)
+        depth, exclude = self._depth(n, allowed, diversity), np.append(exclude, np.int32(row))
+        rows, scores = best_rows(self._indexes("similar"), links, query, depth, allowed, exclude)
+        rows, scores = self._varied(rows, scores, n, diversity)
         # A product of several shares is small even for a sequel; its root reads more like a cosine.
         return rows, np.copysign(np.sqrt(np.minimum(np.abs(scores), 1)), scores)
 
@@ -201,34 +220,69 @@ class Model:
         )
         return replace(self, new=new, new_ratings=ratings)
 
+    def with_scorer(self, scorer: Scorer | None) -> "Model":
+        """Unless the scorer was learned from other features, on other data or by another release."""
+        model = replace(self, scorer=scorer)
+        return model if scorer and scorer.features == model.pipeline.features else replace(self, scorer=None)
+
+    def advanced(self, users: Rows, items: Rows, times: Seconds) -> "Model":
+        """A view whose trends take in these distinct pairs of trained items, all later than `Trend.until`."""
+        fresh = Fresh.of(users, items, times, float(self.trained.counts.sum()), self.trained.trend.until)
+        if not len(fresh.items):
+            return self
+        signals = {name: s.advanced(fresh) if isinstance(s, Demand) else s for name, s in self.signals.items()}
+        return replace(self, trained=self.trained.advanced(fresh), signals=signals)
+
+    def with_trends_of(self, other: "Model") -> "Model":
+        """``other`` is a view of the same trained model."""
+        new = self.new and replace(self.new, trend=other.trained.trend, bounds={})
+        return replace(self, trained=other.trained, signals=other.signals, new=new)
+
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        # Repeats come first, so that the others offer only what the user has not had.
+        signals: list[Signal] = [Repeats(), self.reach, Visit(), *([Liking(self.rating)] if self.rating else [])]
+        follows_order = "transitions" in self.signals
+        parts = self._indexes("best"), self.trained, self.reach, [*signals, *self.signals.values()]
+        return Pipeline(*parts, follows_order, self.scorer)
+
     @cached_property
     def _parts(self) -> list[ItemSet]:
         return [self.trained, self.new] if self.new else [self.trained]
 
     @cached_property
-    def _indexes(self) -> dict[str, list[Index]]:
-        return {}
+    def _indexes(self) -> Callable[[str], list[Index]]:
+        parts = self._parts
+        return cache(lambda kind: [part.index(kind) for part in parts])
 
     @cached_property
     def _scale(self) -> RatingScale | None:
         if self.rating is None:
             return None
-        mean, deviation = self.rating.mean, self.rating.deviation
-        return RatingScale(mean, deviation, max(mean - deviation, (mean + self.rating.low) / 2))
+        low, high, mean, deviation = self.rating.low, self.rating.high, self.rating.mean, self.rating.deviation
+        dislike = max(mean - deviation, (mean + low) / 2)
+        return RatingScale(mean, deviation, dislike, max(dislike, min(mean, low + 0.65 * (high - low))))
 
-    def _top(
-        self, kind: str, query: Query, links: SparseRows, n: int, allowed: Mask | None, exclude: Rows, diversity: float
-    ) -> tuple[Rows, Floats]:
-        if kind not in self._indexes:
-            self._indexes[kind] = [part.index(kind) for part in self._parts]
+    def _depth(self, n: int, allowed: Mask | None, diversity: float) -> int:
         if allowed is not None and len(allowed) != self.n_rows:
             raise ValueError(f"allowed has {len(allowed)} entries, but the model has {self.n_rows} rows.")
-        wanted = min(pool_size(n) if diversity else n, self.n_rows)
-        rows, scores = best_rows(self._indexes[kind], links, query, wanted, allowed, exclude)
+        return min(pool_size(n) if diversity else n, self.n_rows)
+
+    def _varied(self, rows: Rows, scores: Floats, n: int, diversity: float) -> tuple[Rows, Floats]:
         if not diversity:
             return rows, scores
         positions = self.diversify(rows, scores, n, diversity)
         return rows[positions], scores[positions]
+
+    def _evidence(self, profile: Profile, at: int, rows: Rows) -> Evidence:
+        _, query = self.pipeline.read(profile, at)
+        priors = np.zeros(len(rows), np.float32)
+        trained = rows < self.n_items
+        priors[trained] = self._indexes("best")[0].bounds.table[rows[trained], 2] * query.prior_weight
+        priors *= min(profile.reach.likes.max(), 1)  # a lone view weighs little, but it is all that there is to go by
+        links = [self.reach.links, *(s.forwards for s in self.signals.values() if isinstance(s, Transitions))]
+        weight, preferences = profile.factor_weight, query.preferences.clip(0)
+        return Evidence(rows, self._vectors(rows), priors, query.sources, preferences, self.reach, weight, links)
 
     def _vectors(self, rows: Rows) -> Floats:
         """Zeros for a row that the model does not have."""

@@ -7,6 +7,7 @@ reader skips the parts that it does not know, does without an optional one, and 
 import json
 from collections.abc import Callable, Container
 from contextlib import suppress
+from dataclasses import asdict, fields
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,17 +19,19 @@ from foldin_core.data.sparse_rows import SparseRows
 from foldin_core.errors import ModelFormatError
 from foldin_core.model import Model
 from foldin_core.ranking.item_set import KINDS, ItemSet
+from foldin_core.ranking.scorer import Scorer
 from foldin_core.ranking.top_n import Bounds, Vectors
 from foldin_core.ratings.model import RatingModel
 from foldin_core.signals.factors import Factors
+from foldin_core.signals.fitted import FITTED_SIGNALS
 from foldin_core.signals.reach import Reach
 from foldin_core.signals.trend import Trend
 from foldin_core.tuning import Tuning
 
 FORMAT_VERSION = 1
 _MANIFEST = "manifest.json"
-_OPTIONAL_PARTS = {"rating": RatingModel}
-"""The fields of `Model` that may be None, and their classes, which are made from what their `to_arrays` gives."""
+_OPTIONAL_PARTS = {"rating": RatingModel, "scorer": Scorer}
+"""The fields of `Model` that may be None, and their dataclasses."""
 _BOUNDS_PART = "shelf-{}"  # its name in format 1
 
 _Part = dict[str, Any]
@@ -84,16 +87,14 @@ def _take_apart(model: Model) -> _Parts:
     parts = {
         "factors": reach.factors._asdict(),
         "links": reach.links._asdict(),
-        "reach": {"typical_strength": reach.typical_strength, "timed": reach.timed},
+        "reach": {"typical_strength": reach.typical_strength, "timed": reach.timed, "usual_ties": reach.usual_ties},
         "items": {"counts": items.counts, "recent": items.recent},
         "codes": {"norms": items.vectors.norms, "codes": items.vectors.codes, "steps": items.vectors.steps},
         "trend": items.trend._asdict(),
-        "tuning": items.tuning.to_json(),
+        "tuning": asdict(items.tuning),
     }
-    for name in _OPTIONAL_PARTS:
-        if (part := getattr(model, name)) is not None:
-            arrays, values = part.to_arrays()
-            parts[name] = arrays | values
+    optional = {name: getattr(model, name) for name in _OPTIONAL_PARTS} | dict(model.signals)
+    parts |= {name: _members(part) for name, part in optional.items() if part is not None}
     return parts | {_BOUNDS_PART.format(kind): items.index(kind).bounds._asdict() for kind in KINDS}
 
 
@@ -103,15 +104,41 @@ def _put_together(read: Callable[[str], _Part], stored: Container[str], report: 
             return read(name)
         return None
 
-    optional: dict[str, Any] = {name: kind(**read(name)) for name, kind in _OPTIONAL_PARTS.items() if name in stored}
+    optional: dict[str, Any] = {
+        name: _made(kind, read(name)) for name, kind in _OPTIONAL_PARTS.items() if name in stored
+    }
+    signals = {name: _made(kind, read(name)) for name, kind in FITTED_SIGNALS.items() if name in stored}
     factors, codes, rating = Factors(**read("factors")), derived("codes"), optional.get("rating")
     items = ItemSet(
         first_row=0,
         vectors=Vectors(factors.vectors, **codes) if codes else Vectors.coded(factors.vectors),
         rating_vectors=rating.item_vectors if rating else np.empty((len(factors.vectors), 0), np.float32),
         trend=Trend(**read("trend")),
-        tuning=Tuning.from_json(read("tuning")),
+        tuning=_made(Tuning, read("tuning")),
         bounds={kind: Bounds(**part) for kind in KINDS if (part := derived(_BOUNDS_PART.format(kind)))},
         **read("items"),
     )
-    return Model(Reach(factors, SparseRows(**read("links")), **read("reach")), items, report=report, **optional)
+    reach = Reach(factors, SparseRows(**read("links")), **read("reach"))
+    return Model(reach, items, rating, signals, report=report).with_scorer(optional.get("scorer"))
+
+
+def _members(part: Any) -> _Part:
+    """A dataclass's fields, with the arrays of `SparseRows` each by itself."""
+    members: _Part = {}
+    for field in fields(part):
+        value = getattr(part, field.name)
+        if isinstance(value, SparseRows):
+            members |= {f"{field.name}.{name}": array for name, array in value._asdict().items()}
+        else:
+            members[field.name] = value
+    return members
+
+
+def _made(kind: Any, members: _Part) -> Any:
+    """The reverse of `_members`. Members that the class does not have are skipped."""
+
+    def value(name: str, field_type: object) -> Any:
+        is_sparse = field_type is SparseRows
+        return SparseRows(*(members[f"{name}.{array}"] for array in SparseRows._fields)) if is_sparse else members[name]
+
+    return kind(*(value(field.name, field.type) for field in fields(kind)))

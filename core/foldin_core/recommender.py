@@ -10,9 +10,9 @@ from zipfile import BadZipFile
 import numpy as np
 from numpy.typing import ArrayLike
 
-from foldin_core.arrays import Floats, Rows
+from foldin_core.arrays import NO_ROWS, Floats, Rows
 from foldin_core.data.interactions import History, Interactions
-from foldin_core.data.raw_feedback import Columns, Ids, aggregate, checked_ids
+from foldin_core.data.raw_feedback import Columns, Ids, aggregate, checked_ids, checked_moment
 from foldin_core.errors import ModelFormatError
 from foldin_core.model import Model, Strategy
 from foldin_core.model_format import load_model, save_model
@@ -43,7 +43,7 @@ class User(NamedTuple):
     """Someone who has been folded in. It stands for a user id in the recommender that made it."""
 
     profile: Profile
-    seen: Rows
+    history: History
     model: Model
 
 
@@ -117,12 +117,22 @@ class Recommender:
         strategy: Strategy = "best",
         exclude: ArrayLike = (),
         diversity: float = 0.0,
+        items: ArrayLike = (),
+        at: Any = None,
+        include_seen: bool = False,
     ) -> list[Scored]:
-        """The best items that the user has no feedback on. An unknown user gets what is trending and well liked."""
+        """The best items for the moment ``at``, or for now. An unknown user gets what is trending and well liked.
+
+        ``items`` are the page's item or a cart: they count as the latest feedback, and are left out. So is all that
+        the user has feedback on, unless ``include_seen``.
+        """
         _check_list(n, diversity)
-        profile, seen, _ = self._user(user)
-        left_out = np.concatenate((seen, self._rows(checked_ids("exclude", exclude).tolist())))
-        ranked = self.model.recommend(profile.query, n, strategy=strategy, exclude=left_out, diversity=diversity)
+        (profile, history, _), moment = self._user(user), None if at is None else checked_moment(at)
+        context, left_out = self._known_rows("items", items), self._known_rows("exclude", exclude)
+        if len(context):
+            profile = self.model.fold_in(history, context, moment)
+        left_out = np.concatenate((left_out, context, NO_ROWS if include_seen else history.items))
+        ranked = self.model.recommend(profile, n, at=moment, strategy=strategy, exclude=left_out, diversity=diversity)
         return self._scored(ranked.rows, ranked.scores)
 
     def similar_items(self, item: Id, n: int = 10, *, diversity: float = 0.0) -> list[Scored]:
@@ -160,6 +170,10 @@ class Recommender:
     def _rows(self, items: Iterable[Id]) -> Rows:
         return np.array([self._item_rows.get(str(item), -1) for item in items], np.int32)
 
+    def _known_rows(self, name: str, items: ArrayLike) -> Rows:
+        rows = self._rows(checked_ids(name, items).tolist())
+        return rows[rows >= 0]
+
     def _user(self, user: Id | User) -> User:
         if isinstance(user, User):
             if user.model is not self.model:
@@ -169,7 +183,7 @@ class Recommender:
         return self.fold_in([]) if row is None else self._user_from(self.feedback.history(row))
 
     def _user_from(self, history: History) -> User:
-        return User(self.model.fold_in(history), history.items, self.model)
+        return User(self.model.fold_in(history), history, self.model)
 
     def _scored(self, rows: Rows, scores: Floats) -> list[Scored]:
         return list(map(Scored, self.item_ids[rows].tolist(), scores.tolist()))

@@ -28,7 +28,7 @@ def test_a_retrain_with_options_can_be_rolled_back(tab, server):
     tab.sign_in(server, "Models")
     tab.page.get_by_text("Options").click()
     tab.page.get_by_label("Factors").fill("7")
-    tab.page.get_by_label("Search the ranking settings").select_option("No")
+    tab.page.get_by_label("Learn the scorer anew").select_option("No")
     tab.button("Retrain").click()
     expect(tab.card("Training").get_by_role("progressbar")).to_be_visible()
     expect(tab.card("Training")).to_contain_text("is trained and in use")

@@ -8,7 +8,9 @@ from scipy.sparse import csr_array
 
 from benchmarks.datasets import generate
 from foldin_core.data.interactions import History, Interactions
+from foldin_core.data.raw_feedback import Columns, aggregate
 from foldin_core.training import train
+from tests.support.shop import ITEMS, shop_rows
 
 TASTES = 6
 DAY = 86_400
@@ -24,6 +26,19 @@ def planted(rated=True, trending=False):
 @cache
 def planted_model(rated=True, trending=False):
     return train(planted(rated, trending), tune=False, threads=1)
+
+
+@cache
+def shop(rated=False):
+    """`shop_rows`. If rated, each user dislikes one range and likes the others."""
+    users, items, times = np.array(shop_rows(repeats=not rated), np.int32).T
+    ratings = np.where(items // 10 % 5 == users % 5, 1, 4 + (users + items) % 2) if rated else None
+    return aggregate(users, items, Columns.checked(len(users), ratings, None, times), (users.max() + 1, ITEMS))
+
+
+@cache
+def shop_model(rated=False):
+    return train(shop(rated), threads=1)
 
 
 def history(items, ratings=np.nan, strengths=None, times=0):
@@ -81,4 +96,4 @@ def plain_scores(model, profile, strategy="best"):
 
 
 def listed(model, history, n=10, **options):
-    return model.recommend(model.fold_in(history).query, n, exclude=history.items, **options).rows.tolist()
+    return model.recommend(model.fold_in(history), n, exclude=history.items, **options).rows.tolist()

@@ -9,7 +9,7 @@ from foldin_core.data.threads import thread_pool
 from foldin_core.ratings.training import train_rating_model
 from foldin_core.settings import TrainingSettings
 from foldin_core.training.evaluation import predict_held_out, rating_predictor
-from foldin_core.training.metrics import random_split, rmse
+from foldin_core.training.metrics import rmse
 
 NAN = np.nan
 TINY = [[5, 3, NAN, 1], [4, NAN, NAN, 2], [1, 1, 5, NAN]]
@@ -52,7 +52,7 @@ def planted_matrix(users=300, items=120, density=0.3, seed=0):
 
 
 def split(data):
-    held_out = random_split(data)
+    held_out = np.random.default_rng(0).random(len(data), np.float32) < 0.2
     return data.select(~held_out), data.select(held_out)
 
 

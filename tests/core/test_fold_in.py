@@ -11,15 +11,15 @@ from tests.core.rating_data import rows
 
 
 def answers(model, own):
-    ranked = model.recommend(model.fold_in(own).query, 20)
+    ranked = model.recommend(model.fold_in(own), 20)
     return [np.asarray(part).tolist() for part in ranked]
 
 
 def test_one_rating_makes_the_next_list_personal_and_leaves_the_items_alone():
     model = planted_model()
     before = model.reach.factors.vectors.copy()
-    cold, warm = (model.recommend(model.fold_in(own).query, 10) for own in (history([]), history([30], 5)))
-    assert warm.personal and not cold.personal
+    cold, warm = (model.recommend(model.fold_in(own), 10) for own in (history([]), history([30], 5)))
+    assert warm.personal.any() and not cold.personal.any()
     assert (warm.rows % TASTES == 0).sum() > (cold.rows % TASTES == 0).sum()
     assert np.array_equal(model.reach.factors.vectors, before)
 
@@ -115,13 +115,13 @@ def test_one_rater_who_hates_everything_else_cannot_put_a_new_item_first():
     model = planted_model()
     attacker = model.fold_in(history(np.arange(100), 1))
     view = model.with_new_items([model.fold_in_item([attacker], history([0], 5), users=1)])
-    queries = [model.fold_in(planted().history(user)).query for user in range(100)]
+    queries = [model.fold_in(planted().history(user)) for user in range(100)]
     assert sum(240 in view.recommend(query, 3, strategy="rating").rows for query in queries) <= 5
 
 
 def test_strong_events_put_a_new_item_no_further_than_a_retrain_does():
     def lists_with_it(model):
-        queries = (model.fold_in(own).query for own in users)
+        queries = (model.fold_in(own) for own in users)
         return sum(
             240 in model.recommend(query, 10, exclude=own.items).rows for query, own in zip(queries, users, strict=True)
         )

@@ -9,10 +9,10 @@ import pytest
 
 from foldin_core.errors import ModelFormatError
 from foldin_core.model_format import load_model, save_model
-from tests.core.ranking_data import listed, planted, planted_model
+from tests.core.ranking_data import listed, planted, planted_model, shop, shop_model
 
 USE_AFTER_WARM_UP = """
-import gc, sys
+import gc, sys, numpy as np
 from pathlib import Path
 from foldin_core.model_format import load_model
 from foldin_core.warm_up import warm_up
@@ -27,8 +27,8 @@ before = compiled()
 model = with_copies(load_model(Path(sys.argv[1])), planted(), [6])
 profile = model.fold_in(planted().history(0))
 for strategy in ("best", "rating", "trending", "popular"):
-    rows = model.recommend(profile.query, 5, strategy=strategy, diversity=0.5).rows
-    model.explain(profile, rows, strategy=strategy)
+    model.explain(profile, *model.recommend(profile, 500, strategy=strategy, diversity=0.5)[:2], strategy=strategy)
+model.recommend(model.fold_in(profile.history, profile.history.items[:1]), 5, allowed=np.ones(model.n_rows, bool))
 model.predict(profile, model.similar_items(3, 5)[0])
 assert before and compiled() == before, compiled() - before
 """
@@ -36,13 +36,13 @@ assert before and compiled() == before, compiled() - before
 
 @pytest.mark.parametrize("rated", [True, False])
 def test_a_loaded_model_gives_the_same_answers(tmp_path, rated):
-    model, own = planted_model(rated, True), planted(rated, True).history(2)
+    model, own = shop_model(rated), shop(rated).history(2)
     save_model(model, tmp_path)
     (tmp_path / "notes.txt").write_text("Other files are ignored.")
     loaded = load_model(tmp_path)
     assert loaded.report == model.report
     for strategy in ("best", "trending", "popular", *["rating"] * rated):
-        ours, theirs = (each.recommend(each.fold_in(own).query, 20, strategy=strategy) for each in (loaded, model))
+        ours, theirs = (each.recommend(each.fold_in(own), 20, strategy=strategy) for each in (loaded, model))
         np.testing.assert_equal(ours, theirs)
     np.testing.assert_equal(loaded.similar_items(4, 20), model.similar_items(4, 20))
 
@@ -85,7 +85,7 @@ def test_derived_parts_are_rebuilt_and_unknown_ones_skipped(tmp_path, listed_in_
     (tmp_path / "manifest.json").write_text(json.dumps(manifest))
     loaded = load_model(tmp_path)
     for strategy in ("best", "rating", "trending", "popular"):
-        ours, theirs = (each.recommend(each.fold_in(own).query, 20, strategy=strategy) for each in (loaded, model))
+        ours, theirs = (each.recommend(each.fold_in(own), 20, strategy=strategy) for each in (loaded, model))
         np.testing.assert_equal(ours, theirs)
     np.testing.assert_equal(loaded.similar_items(4, 20), model.similar_items(4, 20))
 
@@ -97,5 +97,5 @@ def test_a_model_from_a_newer_release_is_refused(tmp_path):
 
 
 def test_nothing_is_left_to_compile_after_the_warm_up(tmp_path, request):
-    save_model(planted_model(), tmp_path)
+    save_model(shop_model(rated=True), tmp_path)
     subprocess.run([sys.executable, "-c", USE_AFTER_WARM_UP, tmp_path], check=True, cwd=request.config.rootpath)

@@ -3,11 +3,13 @@
 import doctest
 import subprocess
 import sys
+from datetime import UTC, datetime
 
 import numpy as np
 import pytest
 
 from foldin_core import ModelFormatError, Recommender
+from tests.support.shop import DAY, END, shop_rows
 
 USERS, ITEMS, RATINGS = ["a", "a", "b", "b", "c"], [10, 20, 10, 30, 20], [5, 3, 4, 1, 2]
 
@@ -86,3 +88,18 @@ def test_a_saved_recommender_loads_unless_its_feedback_is_damaged(tmp_path):
     (tmp_path / "feedback.npz").write_bytes(b"PK\x03\x04")
     with pytest.raises(ModelFormatError, match="feedback"):
         Recommender.load(tmp_path)
+
+
+def test_a_list_takes_a_moment_context_items_and_repeats(tmp_path):
+    users, items, times = zip(*shop_rows(), strict=True)
+    Recommender.fit(users, items, times=times).save(tmp_path)
+    shop = Recommender.load(tmp_path)
+    assert shop.recommend(1, items=[255, "unknown"])[0].item == shop.recommend("stranger", items=[255])[0].item == 256
+    visitor = shop.fold_in([70, 71, 255], times=[END - DAY, END - DAY + 60, END])
+    moments = END, np.datetime64(END, "s"), datetime.fromtimestamp(END, UTC)
+    assert all(shop.recommend(visitor, at=at) == shop.recommend(visitor, at=END + 60) for at in moments)
+    assert shop.recommend(visitor, at=END) != shop.recommend(visitor)
+    staple = items[0]
+    assert shop.recommend(0, include_seen=True)[0].item == staple not in dict(shop.recommend(0, 400))
+    with pytest.raises(ValueError, match="at must be"):
+        shop.recommend(1, at=1000 * END)

@@ -1,5 +1,6 @@
 """Checking a library caller's arrays, and turning them into one aggregate for each user and item."""
 
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,12 +26,10 @@ class Columns(NamedTuple):
     def checked(
         cls, rows: int, ratings: ArrayLike | None, weights: ArrayLike | None, times: ArrayLike | None
     ) -> "Columns":
-        if times is not None and np.asarray(times).dtype.kind == "M":
-            times = (np.asarray(times) - np.datetime64(0, "s")) / np.timedelta64(1, "s")
         columns = cls(
             _numbers("ratings", ratings, rows, np.nan),
             _numbers("weights", weights, rows, 1),
-            _numbers("times", times, rows, np.nan),
+            _seconds("times", times, rows),
         )
         _refuse(
             "ratings",
@@ -40,13 +39,7 @@ class Columns(NamedTuple):
         )
         positive = (columns.weights >= 1 / _LARGEST_NUMBER) & (columns.weights < _LARGEST_NUMBER)
         _refuse("weights", columns.weights, np.isnan(columns.ratings) & ~positive, "positive and finite")
-        _refuse(
-            "times",
-            columns.times,
-            (columns.times < 0) | (columns.times > _LATEST_TIME),
-            "datetimes or Unix seconds, not milliseconds, from 1970 on",
-        )
-        return columns._replace(times=np.nan_to_num(columns.times))
+        return columns
 
 
 def checked_ids(name: str, ids: ArrayLike) -> Ids:
@@ -63,6 +56,11 @@ def checked_ids(name: str, ids: ArrayLike) -> Ids:
     if len(array) and array.dtype.kind not in "iuU":
         raise ValueError(f"{name} must be integers or strings, not {array.dtype}.")
     return array
+
+
+def checked_moment(at: Any) -> int:
+    """Unix seconds, from those or from a datetime."""
+    return int(_seconds("at", [at.timestamp() if isinstance(at, datetime) else at], 1)[0])
 
 
 def aggregate(users: Rows, items: Rows, columns: Columns, shape: tuple[int, int]) -> Interactions:
@@ -89,6 +87,16 @@ def aggregate(users: Rows, items: Rows, columns: Columns, shape: tuple[int, int]
     rows = (pairs % shape[1]).astype(np.int32)
     whole = (each.astype(np.uint32) for each in (times, first_times, np.bincount(pair_of_group, counts, len(pairs))))
     return Interactions(offsets, *History(rows, ratings, strengths.astype(np.float32), *whole), shape[1])
+
+
+def _seconds(name: str, times: ArrayLike | None, rows: int) -> Doubles:
+    """0 where the time is unknown."""
+    if times is not None and np.asarray(times).dtype.kind == "M":
+        times = (np.asarray(times) - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    seconds = _numbers(name, times, rows, np.nan)
+    rule = "datetimes or Unix seconds, not milliseconds, from 1970 on"
+    _refuse(name, seconds, (seconds < 0) | (seconds > _LATEST_TIME), rule)
+    return np.nan_to_num(seconds)
 
 
 def _numbers(name: str, values: ArrayLike | None, rows: int, default: float) -> Doubles:

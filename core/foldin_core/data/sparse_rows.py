@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from foldin_core.arrays import Floats, Offsets, Rows
+from foldin_core.arrays import Floats, Mask, Offsets, Rows
 from foldin_core.data.blocks import Own
 from foldin_core.data.interactions import Interactions
 from foldin_core.data.threads import Block, run_tasks
@@ -34,6 +34,15 @@ class SparseRows(NamedTuple):
         unrated = np.isnan(interactions.ratings)
         rated = interactions.select(~unrated) if unrated.any() else interactions
         return cls(rated.offsets, rated.items, rated.ratings)
+
+    @classmethod
+    def heaps(cls, offsets: Offsets) -> "SparseRows":
+        """An empty heap for each row, as `foldin_core.kernels.heap` has them."""
+        return cls(offsets, np.full(offsets[-1], -1, np.int32), np.full(offsets[-1], -np.inf, np.float32))
+
+    def select(self, keep: Mask) -> "SparseRows":
+        kept = np.flatnonzero(keep)
+        return SparseRows(kept.searchsorted(self.offsets), self.columns[kept], self.values[kept])
 
     def counts(self) -> Floats:
         return np.diff(self.offsets).astype(np.float32)

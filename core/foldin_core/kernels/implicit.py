@@ -81,15 +81,13 @@ def improve_rows(
 
 
 @kernel
-def solve_row(
-    vectors: Floats, rows: Rows, weights: Floats, gram: Floats, ridge: float, preferences: Floats, pull: Floats
-) -> Floats:
-    """The solution for ``b = pull + Σ preference·q``. There may be no preferences."""
+def solve_row(vectors: Floats, rows: Rows, weights: Floats, gram: Floats, ridge: float, preferences: Floats) -> Floats:
+    """The solution for ``b = Σ preference·q``."""
     work = np.zeros((4, len(gram)), np.float32)
     x, residual, direction, bent, diagonal = np.zeros(len(gram), np.float32), work[0], work[1], work[2], work[3]
     for f in range(len(x)):
-        residual[f], diagonal[f] = pull[f], gram[f] + ridge
-    _pull(vectors, rows[: len(preferences)], preferences, np.float32(1), x, residual)
+        diagonal[f] = gram[f] + ridge
+    _pull(vectors, rows, preferences, np.float32(1), x, residual)
     previous, floor = np.float32(1), _NOTHING
     for _ in range(2 * len(x)):
         size = np.float32(0)

@@ -7,6 +7,7 @@ from foldin_core.kernels import kernel
 
 _LOWEST_WEIGHT, _HIGHEST_WEIGHT = 0.2, 4.0
 _PRAISE = 0.3
+_NOTHING = 1e-6
 
 
 @kernel
@@ -37,18 +38,52 @@ def fade(times: Seconds, share: float, half_life: float, preferences: Floats) ->
 
 
 @kernel
-def grade(ratings: Floats, mean: float, deviation: float, dislike: float, preferences: Floats) -> None:
-    """Raise the preferences of high ratings by three tenths for each deviation, and lower those below ``dislike``.
-
-    People who like much also go for more of what they disliked, but someone who only dislikes does not: a dislike
-    counts from -2 to 0.7, by the share of the history that is unrated or rated above the mean.
-    """
-    content = 0
-    for rating in ratings:
-        content += not rating <= mean
+def grade(ratings: Floats, mean: float, deviation: float, dislike: float, likes: Floats) -> None:
+    """Raise the weights of high ratings by three tenths for each deviation, lower the others, and zero the dislikes."""
     for n in range(len(ratings)):
-        share = content / len(ratings)
         if ratings[n] < dislike:
-            preferences[n] *= min(2 * share - 0.5, 0.7) if share > 0.25 else 8 * share - 2
+            likes[n] = 0
         elif ratings[n] == ratings[n]:
-            preferences[n] *= 1 + _PRAISE * min((ratings[n] - mean) / deviation, 2)
+            likes[n] *= 1 + _PRAISE * min((ratings[n] - mean) / deviation, 2)
+
+
+@kernel
+def weigh_views(
+    times: Seconds, likes: Floats, preferences: Floats, half_lives: Floats, visit_start: int, is_visiting: bool
+) -> tuple[Floats, Floats, int]:
+    """The rows of `foldin_core.signals.signal.VIEWS`, the preferences with the visit raised, and the visit's size.
+
+    ``times`` ascend, and equal ones share their weight. Without half-lives there is only the first view.
+    """
+    liked = in_visit = 0
+    for n in range(len(times)):
+        liked += likes[n] > 0
+        in_visit += likes[n] > 0 and times[n] >= visit_start
+    views, raised = np.zeros((len(half_lives) + 1 + (len(half_lives) > 0), len(times)), np.float32), preferences.copy()
+    gain = np.sqrt(liked / in_visit) if is_visiting else 1.0
+    for n in range(len(times)):
+        views[0, n] = likes[n] / np.sqrt(liked)
+        if likes[n] > 0 and times[n] >= visit_start:
+            views[0, n] *= gain
+            raised[n] *= gain
+            if len(half_lives):
+                views[-1, n] = likes[n]
+    for k in range(len(half_lives)):
+        keep, left, end = 0.5 ** (1 / half_lives[k]), 1.0, len(times)
+        while end and left > _NOTHING:
+            start, count, before = end, 0, left
+            while start and times[start - 1] == times[end - 1]:
+                start -= 1
+                if likes[start] > 0:
+                    count += 1
+                    left *= keep
+            for n in range(start, end):
+                views[1 + k, n] = likes[n] * (before - left) / max(count, 1)
+            end = start
+    for k in range(1, len(views)):
+        total = np.float32(_NOTHING)
+        for n in range(len(times)):
+            total += views[k, n]
+        for n in range(len(times)):
+            views[k, n] /= total
+    return views, raised, in_visit

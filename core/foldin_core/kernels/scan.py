@@ -15,7 +15,7 @@ _ROUNDING = np.float32(1e-5)
 
 
 @kernel
-def _add_links(
+def add_links(
     offsets: Offsets, targets: Rows, values: Floats, sources: Rows, preferences: Floats, linked: Floats
 ) -> tuple[Rows, np.uint64]:
     """Add the sources' links up in ``linked``. Returns the rows reached, with room for as many more, and a count."""
@@ -77,7 +77,7 @@ def scan(
     ``linked`` is a zero for each item, to work in, and is left so.
     """
     # The rows to visit before those of ``order``, last first.
-    queue, count = _add_links(link_offsets, link_rows, link_values, sources, preferences, linked[: len(table)])
+    queue, count = add_links(link_offsets, link_rows, link_values, sources, preferences, linked[: len(table)])
     for row in exclude:
         if 0 <= row - first_row < len(table):
             linked[row - first_row] = _DONE

@@ -1,17 +1,17 @@
 """The items of a model, with a top-N index for each kind of list."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from foldin_core.arrays import Floats
 from foldin_core.ranking.top_n import Bounds, Index, Vectors, row_norms
 from foldin_core.ratings.model import FIRST_FACTOR
-from foldin_core.signals.trend import Trend
+from foldin_core.signals.trend import Fresh, Trend
 from foldin_core.tuning import Tuning
 
 KINDS = ("best", "rating", "trending", "popular", "similar")
+_LIVE_KINDS = ("best", "trending")
 SHORTEST_VECTOR = 1e-12
 """An item whose vector is shorter has no direction, and so nothing is similar to it."""
 _USERS_FOR_HALF_TRUST = 7
@@ -35,11 +35,20 @@ class ItemSet:
     tuning: Tuning
     bounds: dict[str, Bounds] = field(default_factory=dict)
     """Those of `KINDS` that have been asked for or loaded."""
+    typical_rating_square: float = -1.0
+    """The squared length of an item's rating factors, averaged over feedback. It is worked out if not given."""
 
-    @cached_property
-    def typical_rating_square(self) -> float:
-        """The squared length of an item's rating factors, averaged over feedback."""
-        return float(np.average(row_norms(self.rating_vectors[:, FIRST_FACTOR:]) ** 2, weights=self.counts))
+    def __post_init__(self) -> None:
+        if self.typical_rating_square < 0:
+            squares = row_norms(self.rating_vectors[:, FIRST_FACTOR:]) ** 2
+            object.__setattr__(self, "typical_rating_square", float(squares @ self.counts / max(self.counts.sum(), 1)))
+
+    def advanced(self, fresh: Fresh) -> "ItemSet":
+        """With the trends of now. The indexes that read them are arranged at once, so that no list waits for that."""
+        counts, recent = fresh.added_to(self.counts, np.inf), fresh.added_to(self.recent, self.tuning.trend_half_life)
+        moved = replace(self, counts=counts, recent=recent, trend=self.trend.with_peak_of(counts, recent))
+        bounds = {kind: moved._arrange(kind) if kind in _LIVE_KINDS else self.index(kind).bounds for kind in KINDS}
+        return replace(moved, counts=self.counts, bounds=bounds)
 
     def index(self, kind: str) -> Index:
         if kind not in self.bounds:

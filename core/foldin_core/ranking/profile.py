@@ -21,7 +21,11 @@ class Profile(NamedTuple):
     reach: ReachProfile
     rating: RatingProfile | None
     query: Query
-    """All that a list needs."""
+    """For the base score."""
+    factor_weight: float
+    """The factors' part in it."""
+    latest: int
+    """The time of the latest feedback that is no dislike; 0 if that is unknown, and -1 if there is none."""
 
     @property
     def personal(self) -> bool:
@@ -30,29 +34,28 @@ class Profile(NamedTuple):
 
 
 def blend(
-    reach: ReachProfile, rating: RatingProfile | None, tuning: Tuning, trend: Trend, scale: RatingScale | None
-) -> Query:
-    """The signals as one query for a user's best items. A short history leans more on factors and on the trend."""
-    weight, newness = factor_weight(reach, tuning), _newness(reach)
+    history: History,
+    reach: ReachProfile,
+    rating: RatingProfile | None,
+    tuning: Tuning,
+    trend: Trend,
+    scale: RatingScale | None,
+) -> Profile:
+    """The fold-ins, with their query for the base score. A short history leans more on factors and on the trend."""
+    newness = (_NEWCOMER_ITEMS / (_NEWCOMER_ITEMS + max(len(reach.items) - 1, 0))) ** 2
+    weight = tuning.factor_weight + _NEWCOMER_FACTOR_WEIGHT * newness
     vector, prior_weight = NO_FLOATS, 1.0
     if len(reach.items):
         vector = reach.factors * weight
         settled = tuning.prior + tuning.trend_prior * trend.liveliness
         prior_weight = settled + (tuning.newcomer_prior - settled) * newness
-    like = NO_FLOATS, False, 0.0, 0.0
+    like = NO_FLOATS, 0.0, 0.0
     if scale and rating:
         # Someone who would like hardly anything is measured against their own level, which keeps the bounds tight.
         pivot = scale.mean + scale.deviation * min(rating.bias + 0.5, 0)
-        like = rating.vector, rating.rated > 0, tuning.like_slope / scale.deviation, pivot
+        like = rating.vector, tuning.like_slope / scale.deviation, pivot
     # A new item has no links, so its factor term stands in for them too.
     gain = 1 + _LINKS_AS_FACTORS * (1 - newness / 2) / weight
-    return Query(vector, prior_weight, reach.items, reach.preferences, *like, gain)
-
-
-def factor_weight(reach: ReachProfile, tuning: Tuning) -> float:
-    return tuning.factor_weight + _NEWCOMER_FACTOR_WEIGHT * _newness(reach)
-
-
-def _newness(reach: ReachProfile) -> float:
-    """1 for a history of one item, falling to 0 as it grows."""
-    return (_NEWCOMER_ITEMS / (_NEWCOMER_ITEMS + max(len(reach.items) - 1, 0))) ** 2
+    query, liked = Query(vector, prior_weight, reach.items, reach.preferences, *like, gain), reach.likes.nonzero()[0]
+    latest = int(history.times[liked[-1] - len(reach.items)]) if len(liked) else -1
+    return Profile(history, reach, rating, query, weight, latest)

@@ -1,8 +1,54 @@
-"""Picking the items of a history that explain a recommendation best."""
+"""Why an item is in a list: its ties to the history, against how much everyone wants it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from foldin_core.arrays import Floats, Mask, Rows
+from foldin_core.arrays import NO_ROWS, Floats, Mask, Rows
+from foldin_core.data.sparse_rows import SparseRows
+from foldin_core.signals.reach import Reach
+from foldin_core.signals.signal import Candidates
+
+_LEAST_SHARE = 0.1
+_TINY = np.float32(1e-30)
+
+
+class Evidence(NamedTuple):
+    """What speaks for some rows. The scorer is no sum, so shares of a score are taken to be shares of this."""
+
+    rows: Rows
+    vectors: Floats
+    priors: Floats
+    """What each has from being wanted by everyone."""
+    items: Rows
+    preferences: Floats
+    reach: Reach
+    factor_weight: float
+    links: Sequence[SparseRows]
+
+    def personal(self) -> Mask:
+        """Whether a row's ties to the history outweigh its prior, and the ties that an average history would have."""
+        ties, usual = self._ties(self.preferences[None])[0], self.reach.usual_ties
+        if len(usual):
+            ties *= ties > usual.take(self.rows, mode="clip") * (self.rows < len(usual)) * self.preferences.sum()
+        return np.asarray(ties > self.priors)
+
+    def shares(self) -> Floats:
+        """Rows by items of the history; 0 for a share under a tenth, and for all of a row that is not personal."""
+        ties = self._ties(np.diag(self.preferences)).T
+        shares = ties / (np.maximum(ties.sum(axis=1), ties.max(axis=1)) + self.priors + _TINY)[:, None]
+        return np.asarray(shares * (shares >= _LEAST_SHARE) * self.personal()[:, None])
+
+    def _ties(self, weights: Floats) -> Floats:
+        ties = self.reach.pulls(self.items, weights) @ self.vectors.T * np.float32(self.factor_weight)
+        linked, n_rows = np.empty_like(ties), max(len(self.reach.factors.vectors), int(self.rows.max(initial=0)) + 1)
+        with Candidates(n_rows, None, NO_ROWS, len(self.rows)) as candidates:
+            candidates.add_first(self.rows, len(self.rows))
+            for links in self.links:
+                candidates.sum_links(links, self.items, weights, linked)
+                ties += linked
+        return np.asarray(ties)
 
 
 def strongest_reasons(

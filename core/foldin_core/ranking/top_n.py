@@ -13,14 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldin_core.arrays import NO_FLOATS, NO_ROWS, Codes, Floats, Mask, Rows
+from foldin_core.arrays import EVERY_ROW, NO_FLOATS, NO_ROWS, Codes, Floats, Mask, Rows
 from foldin_core.data.sparse_rows import SparseRows
 from foldin_core.kernels.codes import CODE_WIDTH
 from foldin_core.kernels.heap import sort_best_first
 from foldin_core.kernels.scan import scan
 from foldin_core.kernels.simd import new_table, width_for
 
-_EVERYTHING = np.empty(0, np.bool_)
 _NO_LIMITS = np.empty((0, 2), np.float32)
 _SAFETY = np.float32(1.0001)
 _LARGE = 20_000
@@ -35,8 +34,6 @@ class Query(NamedTuple):
     sources: Rows = NO_ROWS
     preferences: Floats = NO_FLOATS
     rating_vector: Floats = NO_FLOATS
-    rated: bool = False
-    """Whether that vector rests on any rating."""
     like_slope: float = 0.0
     """The chance of a like is the logistic function of this times the predicted rating less the pivot. 0 is none."""
     like_pivot: float = 0.0
@@ -130,7 +127,7 @@ def best_rows(
     scores, rows = np.empty(n, np.float32), np.empty(n, np.int32)
     scores.fill(-np.inf)
     rows.fill(-1)
-    vector, prior_weight, sources, preferences, rating_vector, _, like_slope, like_pivot, unlinked_gain = query
+    vector, prior_weight, sources, preferences, rating_vector, like_slope, like_pivot, unlinked_gain = query
     for first_row, (table, frame, order, limits), (vectors, _, codes, steps), rating_vectors in indexes:
         if first_row:
             vector, sources = query.vector * unlinked_gain, NO_ROWS
@@ -140,7 +137,7 @@ def best_rows(
                 order, limits = own.nonzero()[0].astype(np.int32), _NO_LIMITS
         items = first_row, vectors, codes, steps, rating_vectors, table, frame, order, limits
         asked = vector, prior_weight, *links, sources, preferences, rating_vector, like_slope, like_pivot
-        scan(*(*items, *asked, _EVERYTHING if allowed is None else allowed, exclude, _zeros(len(table)), scores, rows))
+        scan(*(*items, *asked, EVERY_ROW if allowed is None else allowed, exclude, _zeros(len(table)), scores, rows))
     count = sort_best_first(scores, rows)
     return rows[:count], scores[:count]
 

@@ -9,9 +9,9 @@ over their standardised ratings ``y``, where ``w·w_item`` is one over the noise
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -200,12 +200,6 @@ class RatingModel:
 
     def user_embedding(self, profile: RatingProfile) -> tuple[Floats, float]:
         return self._embedding(profile.mean, USER_BIAS)
-
-    def to_arrays(self) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
-        """The arrays, and the rest as JSON values."""
-        parts = {field.name: getattr(self, field.name) for field in fields(self)}
-        arrays = {name: part for name, part in parts.items() if isinstance(part, np.ndarray)}
-        return arrays, {name: part for name, part in parts.items() if name not in arrays}
 
     @cached_property
     def _rule(self) -> tuple[float, float, float, float, float]:

@@ -43,11 +43,11 @@ def ridge_for(unit: float, counts: _Counts) -> _Counts:
 def fit_factors(
     by_user: Matrix,
     by_item: Matrix,
-    unobserved: float,
-    ridge: float,
     seed: int,
     pool: Executor,
     progress: Progress,
+    unobserved: float = 0.3,
+    ridge: float = 0.7,
     sweeps: int = SWEEPS,
 ) -> Factors:
     """Alternate between users and items. The values of the pairs are their weights ``w``.

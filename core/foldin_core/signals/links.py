@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldin_core.arrays import Floats, Mask, Offsets, Rows
+from foldin_core.arrays import Floats, Offsets, Rows
 from foldin_core.data.blocks import Matrix, Own
 from foldin_core.data.sparse_rows import SparseRows
 from foldin_core.data.threads import for_row_blocks, ranking_blocks
+from foldin_core.kernels.features import LINKS_PER_ITEM
 from foldin_core.kernels.links import find_nearest, finish_lists, keep_strongest, learn_weights
 
-NEAREST = 64
-_RIDGE_PER_USER = 0.2
+_RIDGE, _RIDGE_PER_USER = 10.0, 0.2
 
 
 class Overlaps(NamedTuple):
@@ -31,8 +31,8 @@ def count_overlaps(by_user: Matrix, by_item: Matrix, pool: Executor) -> Overlaps
     blocks = ranking_blocks(by_item.offsets)
     roots = np.sqrt(np.concatenate(by_item.map(pool, blocks, _squares, user_weights)))
     # An item with few users cannot tell many neighbours apart, and this keeps the work in proportion to the pairs.
-    places = np.concatenate(([0], np.cumsum(np.minimum(10 * counts, NEAREST))))
-    nearest, cutoffs = _empty_lists(places), np.zeros_like(roots)
+    places = np.concatenate(([0], np.cumsum(np.minimum(10 * counts, LINKS_PER_ITEM))))
+    nearest, cutoffs = SparseRows.heaps(places), np.zeros_like(roots)
     own = Own(np.arange(len(counts))), Own(np.diff(places))
     heaps = [Own(table, written=True, places=places) for table in (nearest.columns, nearest.values)]
     for slab in by_user.slabs(by_item):
@@ -41,16 +41,16 @@ def count_overlaps(by_user: Matrix, by_item: Matrix, pool: Executor) -> Overlaps
     return Overlaps(nearest, roots, cutoffs)
 
 
-def learn_links(overlaps: Overlaps, ridge: float, pool: Executor) -> SparseRows:
+def learn_links(overlaps: Overlaps, pool: Executor) -> SparseRows:
     """For each item, what having it adds to the score of others. Only its strongest links are kept."""
     nearest, roots, cutoffs = overlaps
     weights = np.zeros_like(nearest.values)
-    arguments = nearest, roots, cutoffs, ridge + _RIDGE_PER_USER * roots**2, weights
+    arguments = nearest, roots, cutoffs, _RIDGE + _RIDGE_PER_USER * roots**2, weights
     for_row_blocks(pool, nearest.offsets, lambda first, last: learn_weights(first, last, *arguments))
-    links = _select(nearest._replace(values=weights), weights > 0).transposed(len(roots))
-    kept = _empty_lists(nearest.offsets)
+    links = nearest._replace(values=weights).select(weights > 0).transposed(len(roots))
+    kept = SparseRows.heaps(nearest.offsets)
     for_row_blocks(pool, links.offsets, lambda first, last: keep_strongest(first, last, links, kept))
-    return _select(kept, kept.columns >= 0)
+    return kept.select(kept.columns >= 0)
 
 
 def _squares(items: SparseRows, user_weights: Floats) -> Floats:
@@ -70,12 +70,3 @@ def _offer_slab(
 ) -> None:
     heaps = SparseRows(np.concatenate(([0], np.cumsum(sizes))), near_rows, similarities)
     find_nearest(item_rows[0], items, user_weights, slab, roots, heaps)
-
-
-def _empty_lists(places: Offsets) -> SparseRows:
-    return SparseRows(places, np.full(places[-1], -1, np.int32), np.full(places[-1], -np.inf, np.float32))
-
-
-def _select(lists: SparseRows, keep: Mask) -> SparseRows:
-    kept = np.flatnonzero(keep)
-    return SparseRows(kept.searchsorted(lists.offsets), lists.columns[kept], lists.values[kept])

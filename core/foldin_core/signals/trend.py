@@ -12,6 +12,7 @@ TICK = 600
 _SHORTEST_SPAN = 7 * 86_400
 _LEAST_AGE = 0.02
 _LEAST_PSEUDO_COUNT = 0.5
+_FRESH_PAIRS_PER_USER = 50
 
 
 class Clock(NamedTuple):
@@ -25,6 +26,7 @@ class Clock(NamedTuple):
     first_tick: int
     ages: Doubles
     """For every ten minutes from ``first_tick`` on; all 0 if the times tell nothing."""
+    latest: int
 
     @classmethod
     def of(cls, data: Histories) -> "Clock":
@@ -40,7 +42,7 @@ class Clock(NamedTuple):
         steps = np.zeros(len(counts))
         steps[used[:-1]] = np.minimum(counts[used[1:]] / len(data), gaps)
         ages = np.cumsum(steps[::-1])[::-1]
-        return cls(first_tick, ages if ages[0] >= _LEAST_AGE else np.zeros_like(ages))
+        return cls(first_tick, ages if ages[0] >= _LEAST_AGE else np.zeros_like(ages), latest)
 
     @property
     def runs(self) -> bool:
@@ -61,6 +63,36 @@ def _ticks(times: Seconds, first_tick: int) -> Rows:
     return np.asarray(np.maximum((times // TICK).view(np.int32) - np.int32(first_tick), 0))
 
 
+class Fresh(NamedTuple):
+    """Feedback that is later than all that a model was trained on, with the ages that `Clock` would give it."""
+
+    items: Rows
+    weights: Doubles
+    ages: Doubles
+    trained_age: float
+
+    @classmethod
+    def of(cls, users: Rows, items: Rows, times: Seconds, trained_pairs: float, trained_until: int) -> "Fresh":
+        """From distinct pairs. So that one visitor moves nothing, an item's first pair does not count.
+
+        Nor does a user weigh more than 50 pairs in all.
+        """
+        order = np.lexsort((items, times))
+        _, owners, sizes = np.unique(users[order], return_inverse=True, return_counts=True)
+        weights = np.minimum(_FRESH_PAIRS_PER_USER / sizes, 1)[owners]
+        weights[np.unique(items[order], return_index=True)[1]] = 0
+        order, weights = order[weights > 0], weights[weights > 0]
+        moments, places = np.unique(times[order], return_inverse=True)
+        gaps = np.diff(moments.astype(np.int64), prepend=trained_until) / _SHORTEST_SPAN
+        steps = np.minimum(np.bincount(places, weights) / trained_pairs, gaps)
+        return cls(items[order], weights, (steps.sum() - steps.cumsum())[places], float(steps.sum()))
+
+    def added_to(self, users: Floats, half_life: float) -> Floats:
+        """Each item's decayed count of users, brought up to date."""
+        gained = np.bincount(self.items, self.weights * 0.5 ** (self.ages / half_life), len(users))
+        return np.asarray(users * 0.5 ** (self.trained_age / half_life) + gained, np.float32)
+
+
 class Trend(NamedTuple):
     """What turns an item's count of users, and its decayed count, into its trend."""
 
@@ -71,6 +103,8 @@ class Trend(NamedTuple):
     """The time one half-life ago."""
     peak: float
     """The highest `demand` of a trained item."""
+    until: int = 2**32 - 1
+    """The latest time in the training data. Models of 0.1.0 lack it, so to them no feedback is `Fresh`."""
 
     @classmethod
     def fit(cls, data: Histories, counts: Floats, clock: Clock, half_life: float) -> tuple["Trend", Floats]:
@@ -89,9 +123,12 @@ class Trend(NamedTuple):
         chance = squares - len(data) * share**2
         variance = (((recent - expected) ** 2).sum() - chance) / (expected**2).sum()
         pseudo_count = max(1 / max(float(variance), 1e-6), _LEAST_PSEUDO_COUNT)
-        trend = cls(float(share), pseudo_count, clock.time_at(half_life), 1.0)
+        trend = cls(float(share), pseudo_count, clock.time_at(half_life), 1.0, clock.latest)
         decayed = recent.astype(np.float32)
-        return trend._replace(peak=float(trend.demand(counts, decayed).max())), decayed
+        return trend.with_peak_of(counts, decayed), decayed
+
+    def with_peak_of(self, counts: Floats, recent: Floats) -> "Trend":
+        return self._replace(peak=self.peak * float(self.demand(counts, recent).max()))
 
     @property
     def liveliness(self) -> float:

@@ -1,4 +1,4 @@
-"""From feedback to a model: fitting, the holdout, the tuner and evaluation."""
+"""From feedback to a model: fitting, the holdout, learning the scorer and evaluation."""
 
 from foldin_core.training.evaluation import evaluate
 from foldin_core.training.training import train

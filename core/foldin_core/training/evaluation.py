@@ -16,27 +16,31 @@ from foldin_core.ratings.cf import NEIGHBOURHOOD_RATINGS, NeighbourSettings, Rat
 from foldin_core.ratings.model import RatingModel
 from foldin_core.ratings.training import train_rating_model
 from foldin_core.settings import Algorithm, TrainingSettings
+from foldin_core.signals.trend import Clock
 from foldin_core.training import metrics
+from foldin_core.training.holdout import Split, split_at_random, split_by_time
+from foldin_core.training.judging import Lister, ask, lister, unseen
+from foldin_core.training.replay import Question
 from foldin_core.training.training import train
 
 Predictor = Callable[[int, History, Rows], Floats]
 """From a user, their training history and some items to clipped ratings."""
-_Lister = Callable[[int, History], Rows]
 
-_LIST_LENGTH = 10
 _MOST_PAIRS = 5_000_000
 _FEWEST_USERS = 10
-_USERS_FOR_LISTS = 1_000
+_USERS_FOR_LISTS, _NEXT_QUESTIONS = 1_000, 3_000
 _USERS_FOR_RATINGS = 10_000
 # Past the size where CF has to pick a neighbourhood for each request, each user costs far more.
 _USERS_ON_LARGE_DATA = 500
-_TRAINING_SHARE = 0.3
+_TRAINING_SHARE = 0.6
+_FIGURES = ("rmse", "mae", "ndcg", "recall", "coverage", "next_ndcg", "next_coverage")
+_STRATEGIES: tuple[Strategy, ...] = ("popular", "trending", "best")
 
 
 class _Method(NamedTuple):
     name: str
     predictor: Predictor | None
-    lister: _Lister | None
+    lister: Lister | None
     seconds: float | None
 
 
@@ -48,44 +52,46 @@ def evaluate(
     threads: int | None = None,
     progress: Progress = unwatched,
 ) -> list[dict[str, Any]]:
-    """One row for each method, with the keys name, rmse, mae, ndcg, recall, coverage and seconds.
+    """A row for each method: name, rmse, mae, ndcg, recall, coverage, next_ndcg, next_coverage and seconds.
 
     ``random`` holds out a fifth of the pairs and trains without times; ``time`` holds out the latest tenth. Lists have
     10 items. Coverage is the share of the training items that are in some list, and seconds is the training time. A
     figure that does not apply is ``None``, and data without ratings has no rows for the methods that need them. Large
     data is sampled by user, and every method is scored on the same users.
+
+    The figures for the next item come from a replay of the latest tenth, whatever the split, and only the strategies
+    popular, trending and best have them.
     """
     rng = np.random.default_rng(seed)
-    training, held = _split(_sample(interactions, rng), split, seed)
-    relevant, listed = metrics.relevant_pairs(training, held)
-    if len(listed) < _FEWEST_USERS:
-        raise TrainingError(
-            f"There is too little data to evaluate: the {split} split leaves {len(listed)} users with both a history "
-            f"and a held-out item that they liked, and at least {_FEWEST_USERS} are needed."
-        )
-    large = len(training) > NEIGHBOURHOOD_RATINGS
-    listed = rng.permutation(listed)[: _USERS_ON_LARGE_DATA if large else _USERS_FOR_LISTS]
-    held = held.select(~np.isnan(held.ratings))
+    chosen, by_time = _splits(_sample(interactions, rng), split, seed)
+    training, large = chosen.training, len(chosen.training) > NEIGHBOURHOOD_RATINGS
+    held = chosen.held.select(~np.isnan(chosen.held.ratings))
     raters = rng.permutation(np.flatnonzero(np.diff(held.offsets)))
     held = held.select(np.isin(held.users(), raters[: _USERS_ON_LARGE_DATA if large else _USERS_FOR_RATINGS]))
-    n_items = len(np.unique(training.items))
 
-    methods = list(_methods(training, seed, threads, part_of(progress, 0, _TRAINING_SHARE)))
+    def fit(data: Interactions, start: float, end: float) -> Model:
+        return train(data, TrainingSettings(seed=seed), threads=threads, progress=part_of(progress, start, end))
+
+    start = time.perf_counter()
+    model = fit(training, 0, 0.2)
+    methods = list(_methods(model, time.perf_counter() - start, training, threads, part_of(progress, 0.2, 0.3)))
+    next_figures = {}
+    if by_time and (questions := unseen(by_time.next)):
+        next_model = model if by_time is chosen else fit(by_time.training, 0.3, _TRAINING_SHARE)
+        for strategy in _STRATEGIES:
+            ndcg, _, coverage = _list_figures(lister(next_model, strategy), questions, next_model)
+            next_figures[str(strategy)] = {"next_ndcg": ndcg, "next_coverage": coverage}
+
     table = []
-    for done, (name, predictor, lister, seconds) in enumerate(methods, 1):
-        row: dict[str, Any] = {"name": name} | dict.fromkeys(("rmse", "mae", "ndcg", "recall", "coverage"))
+    for done, (name, predictor, list_for, seconds) in enumerate(methods, 1):
+        row: dict[str, Any] = {"name": name} | dict.fromkeys(_FIGURES) | next_figures.get(name, {})
         if predictor and len(held):
             predicted = predict_held_out(predictor, training, held)
             row["rmse"] = metrics.rmse(predicted, held.ratings)
             row["mae"] = float(np.abs(predicted - held.ratings).mean(dtype=np.float64))
-        if lister:
-            lists = np.full((len(listed), _LIST_LENGTH), -1, np.int32)
-            for line, user in zip(lists, listed.tolist(), strict=True):
-                rows = lister(user, training.history(user))
-                line[: len(rows)] = rows
-            row["ndcg"] = float(metrics.ndcg(lists, listed, relevant).mean())
-            row["recall"] = float(metrics.recall(lists, listed, relevant).mean())
-            row["coverage"] = len(np.unique(lists[lists >= 0])) / n_items
+        if list_for:
+            asked = chosen.later[: _USERS_ON_LARGE_DATA if large else _USERS_FOR_LISTS]
+            row["ndcg"], row["recall"], row["coverage"] = _list_figures(list_for, asked, model)
         table.append(row | {"seconds": seconds})
         part_of(progress, _TRAINING_SHARE, 1)(done / len(methods))
     return table
@@ -116,40 +122,48 @@ def _sample(data: Interactions, rng: np.random.Generator) -> Interactions:
     return data.select(np.repeat(rng.random(data.n_users) < _MOST_PAIRS / len(data), np.diff(data.offsets)))
 
 
-def _split(data: Interactions, kind: str, seed: int) -> tuple[Interactions, Interactions]:
+def _splits(data: Interactions, kind: str, seed: int) -> tuple[Split, Split | None]:
+    """The split of that kind, and the one by time if there can be one."""
     if kind not in ("random", "time"):
         raise ValueError(f"split must be random or time, not {kind!r}")
     data = data.usable()
     if not len(data):
         raise TrainingError("There are no ratings or events to evaluate on.")
-    if kind == "random":
-        data = data.untimed()
-        held_out = metrics.random_split(data, seed=seed)
-    elif not (held_out := metrics.time_split(data)).any():
+    by_time = split_by_time(data, seed, _NEXT_QUESTIONS) if kind == "time" or Clock.of(data).runs else None
+    chosen = by_time if kind == "time" else split_at_random(data, 0.2, seed, _USERS_FOR_LISTS)
+    if chosen is None:
         raise TrainingError(
-            "A time split needs timestamps, but the feedback has none, or a tenth or more of it shares the latest one. "
+            "A time split needs timestamps, but the feedback has none, or over a third of it shares the latest one. "
             "Use the random split."
         )
-    return data.select(~held_out), data.select(held_out)
+    if len(chosen.later) < _FEWEST_USERS:
+        raise TrainingError(
+            f"There is too little data to evaluate: the {kind} split leaves {len(chosen.later)} users with both a "
+            f"history and a held-out item that they liked, and at least {_FEWEST_USERS} are needed."
+        )
+    return chosen, by_time
 
 
-def _methods(training: Interactions, seed: int, threads: int | None, progress: Progress) -> Iterator[_Method]:
-    start = time.perf_counter()
-    model = train(training, TrainingSettings(seed=seed), threads=threads, progress=part_of(progress, 0, 0.7))
-    seconds = time.perf_counter() - start
+def _list_figures(list_for: Lister, questions: list[Question], model: Model) -> tuple[float, float, float]:
+    ndcg, recall, items = ask(list_for, questions)
+    return float(ndcg.mean()), float(recall.mean()), items / model.report["sizes"]["items"]
+
+
+def _methods(
+    model: Model, seconds: float, training: Interactions, threads: int | None, progress: Progress
+) -> Iterator[_Method]:
     if model.rating:
         mean = model.rating.mean
         yield _Method("mean", lambda _, __, items: np.full(len(items), mean, np.float32), None, None)
-    yield _Method("popular", None, _strategy_lister(model, "popular"), None)
-    yield _Method("trending", None, _strategy_lister(model, "trending"), None)
-    predictor = rating_predictor(model.rating) if model.rating else None
-    yield _Method("best", predictor, _strategy_lister(model, "best"), seconds)
+    yield _Method("popular", None, lister(model, "popular"), None)
+    yield _Method("trending", None, lister(model, "trending"), None)
+    yield _Method("best", rating_predictor(model.rating) if model.rating else None, lister(model), seconds)
     if not model.rating:
         return
 
-    algorithms = get_args(Algorithm)
+    algorithms, seed = get_args(Algorithm), model.report["settings"]["seed"]
     for done, algorithm in enumerate(algorithms):
-        share = part_of(part_of(progress, 0.7, 1), done / len(algorithms), (done + 1) / len(algorithms))
+        share = part_of(progress, done / len(algorithms), (done + 1) / len(algorithms))
         start = time.perf_counter()
         with thread_pool(threads) as pool:
             rating, _ = train_rating_model(training, TrainingSettings(algorithm, seed=seed), pool, share)
@@ -165,30 +179,22 @@ def _methods(training: Interactions, seed: int, threads: int | None, progress: P
         )
 
 
-def _strategy_lister(model: Model, strategy: Strategy) -> _Lister:
-    def lister(_: int, history: History) -> Rows:
-        query = model.fold_in(history).query
-        return model.recommend(query, _LIST_LENGTH, strategy=strategy, exclude=history.items).rows
-
-    return lister
-
-
-def _rating_lister(model: RatingModel) -> _Lister:
-    def lister(_: int, history: History) -> Rows:
-        scores = model.item_vectors @ model.fold_in(history).vector
+def _rating_lister(model: RatingModel) -> Lister:
+    def list_for(question: Question) -> Rows:
+        scores = model.item_vectors @ model.fold_in(question.history).vector
         scores[model.item_counts == 0] = np.nan
-        return _best_unseen(scores, history)
+        return _best_unseen(scores, question.history)
 
-    return lister
+    return list_for
 
 
-def _neighbour_lister(matrix: RatingMatrix, settings: NeighbourSettings) -> _Lister:
-    return lambda user, history: _best_unseen(matrix.score_all(history, settings, user=user)[0], history)
+def _neighbour_lister(matrix: RatingMatrix, settings: NeighbourSettings) -> Lister:
+    return lambda asked: _best_unseen(matrix.score_all(asked.history, settings, user=asked.user)[0], asked.history)
 
 
 def _best_unseen(scores: Floats, history: History) -> Rows:
     """Items whose score is NaN are left out."""
     scores[history.items] = np.nan
-    best = np.argpartition(-scores, min(_LIST_LENGTH, len(scores)) - 1)[:_LIST_LENGTH]
+    best = np.argpartition(-scores, min(metrics.LIST_LENGTH, len(scores)) - 1)[: metrics.LIST_LENGTH]
     best = best[np.lexsort((best, -scores[best]))]
     return best[~np.isnan(scores[best])].astype(np.int32)

@@ -1,16 +1,13 @@
-"""Fitting the parts of a model to one set of interactions, and reusing those that a change of tuning leaves alone."""
+"""Fitting the parts of a model to one set of interactions."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable
 from concurrent.futures import Executor
-from typing import Any, TypeVar
 
 import numpy as np
 
-from foldin_core.arrays import Floats
-from foldin_core.data.blocks import Histories, Matrix, shards
+from foldin_core.data.blocks import Histories, shards
 from foldin_core.data.interactions import Interactions
 from foldin_core.data.recent import HISTORY_LIMIT, oldest_first
+from foldin_core.data.sequences import Sequences
 from foldin_core.data.sparse_rows import SparseRows
 from foldin_core.kernels.preferences import pair_weights
 from foldin_core.model import Model
@@ -20,80 +17,58 @@ from foldin_core.ranking.top_n import Vectors
 from foldin_core.ratings.training import train_rating_model
 from foldin_core.settings import TrainingSettings
 from foldin_core.signals.factors import fit_factors
+from foldin_core.signals.fitted import FITTED_SIGNALS
 from foldin_core.signals.links import count_overlaps, learn_links
 from foldin_core.signals.reach import Reach
+from foldin_core.signals.signal import Signal
+from foldin_core.signals.source import Source
 from foldin_core.signals.trend import Clock, Trend
 from foldin_core.tuning import Tuning
 
-_Part = TypeVar("_Part")
-_KEPT_PARTS = 3
+
+def fit_base(data: Histories, settings: TrainingSettings, pool: Executor, progress: Progress) -> Model:
+    """A model that predicts, and ranks by the base score. Every pair must have a rating or a strength."""
+    counts, n_ratings, touched, logarithms = np.zeros(data.n_items, np.int64), 0, 0, 0.0
+    for shard in shards(data):
+        np.add.at(counts, shard.items, 1)
+        n_ratings += int(np.count_nonzero(~np.isnan(shard.ratings)))
+        strengths = shard.strengths[shard.strengths > 0]
+        touched += len(strengths)
+        logarithms += float(np.log(strengths).sum(dtype=np.float64))
+    rating, loss_curve = None, list[float]()
+    if n_ratings:
+        rating, loss_curve = train_rating_model(data, settings, pool, part_of(progress, 0, 0.5))
+
+    tuning, clock, typical_strength = Tuning(), Clock.of(data), float(np.exp(logarithms / max(touched, 1)))
+    by_user = data.matrix(lambda part: _weighted(part, typical_strength, tuning.event_power))
+    by_item = by_user.transposed(data.n_items)
+    factors = fit_factors(by_user, by_item, settings.seed, pool, part_of(progress, 0.5, 0.7))
+    overlaps = count_overlaps(by_user, by_item, pool)
+    progress(0.9)
+    users, links = counts.astype(np.float32), learn_links(overlaps, pool)
+    reach = Reach(factors, links, typical_strength, clock.runs).with_usual_ties(users, tuning.factor_weight)
+    trend, recent = Trend.fit(data, users, clock, tuning.trend_half_life)
+    progress(1)
+    rating_vectors = rating.item_vectors if rating else np.empty((data.n_items, 0), np.float32)
+    items = ItemSet(0, Vectors.coded(factors.vectors), rating_vectors, users, recent, trend, tuning)
+    n_users, n_items = (int(np.count_nonzero(side)) for side in (np.diff(data.offsets), counts))
+    sizes = {"users": n_users, "items": n_items, "pairs": len(data), "ratings": n_ratings}
+    return Model(reach, items, rating, report={"sizes": sizes, "loss_curve": loss_curve})
 
 
-class Fitter:
-    """Trains the rating model at once, and the rest when `model` asks. Every pair must have a rating or a strength."""
+def fit_signals(
+    data: Histories, follow_order: bool, seed: int, pool: Executor, progress: Progress
+) -> dict[str, Signal]:
+    """The further signals that a scorer reads."""
+    source = Source(data, Clock.of(data), Sequences.of(data, seed) if follow_order else None, seed, pool, progress)
+    return {name: signal for name, kind in FITTED_SIGNALS.items() if (signal := kind.fit(source))}
 
-    def __init__(self, data: Histories, settings: TrainingSettings, pool: Executor, progress: Progress) -> None:
-        self.data, self._seed, self._pool = data, settings.seed, pool
-        self.clock = Clock.of(data)
-        counts, self.n_ratings, touched, logarithms = np.zeros(data.n_items, np.int64), 0, 0, 0.0
-        for shard in shards(data):
-            np.add.at(counts, shard.items, 1)
-            self.n_ratings += int(np.count_nonzero(~np.isnan(shard.ratings)))
-            strengths = shard.strengths[shard.strengths > 0]
-            touched += len(strengths)
-            logarithms += float(np.log(strengths).sum(dtype=np.float64))
-        self._counts = counts.astype(np.float32)
-        self._typical_strength = float(np.exp(logarithms / max(touched, 1)))
-        self.weights_vary = touched > 0 and self._range_of_weights() > 0.01
-        self.rating, self.loss_curve = None, list[float]()
-        if self.n_ratings:
-            self.rating, self.loss_curve = train_rating_model(data, settings, pool, progress)
-        self._parts: defaultdict[str, dict[Hashable, Any]] = defaultdict(dict)
 
-    def model(self, tuning: Tuning, progress: Progress) -> Model:
-        power, pool = tuning.event_power if self.weights_vary else 1.0, self._pool
-        pairs = self._reuse("pairs", power, lambda: self._pairs(power))
-        loss = tuning.unobserved, tuning.factor_ridge
-        factors = self._reuse(
-            "factors", (power, loss), lambda: fit_factors(*pairs, *loss, self._seed, pool, part_of(progress, 0, 0.4))
-        )
-        vectors = self._reuse("vectors", (power, loss), lambda: Vectors.coded(factors.vectors))
-        overlaps = self._reuse("overlaps", power, lambda: count_overlaps(*pairs, pool))
-        progress(0.75)
-        links = self._reuse("links", (power, tuning.link_ridge), lambda: learn_links(overlaps, tuning.link_ridge, pool))
-        half_life = tuning.trend_half_life
-        trend, recent = self._reuse(
-            "trend", half_life, lambda: Trend.fit(self.data, self._counts, self.clock, half_life)
-        )
-        progress(1)
-        rating_vectors = self.rating.item_vectors if self.rating else np.empty((self.data.n_items, 0), np.float32)
-        items = ItemSet(0, vectors, rating_vectors, self._counts, recent, trend, tuning)
-        return Model(Reach(factors, links, self._typical_strength, self.clock.runs), items, self.rating)
-
-    def _reuse(self, name: str, settings: Hashable, build: Callable[[], _Part]) -> _Part:
-        """Keeps the few that were used last, as a search goes back to its best after a step or two that fail."""
-        kept = self._parts[name]
-        part = kept[settings] = kept.pop(settings) if settings in kept else build()
-        if len(kept) > _KEPT_PARTS:
-            del kept[next(iter(kept))]
-        return part
-
-    def _weights(self, data: Interactions, power: float) -> Floats:
-        return pair_weights(data.ratings, data.strengths, self._typical_strength, power)
-
-    def _range_of_weights(self) -> float:
-        weights = (self._weights(shard, 1.0) for shard in shards(self.data) if len(shard))
-        return float(np.ptp([(each.min(), each.max()) for each in weights]))
-
-    def _pairs(self, power: float) -> tuple[Matrix, Matrix]:
-        by_user = self.data.matrix(lambda data: self._weighted(data, power))
-        return by_user, by_user.transposed(self.data.n_items)
-
-    def _weighted(self, data: Interactions, power: float) -> SparseRows:
-        """Users are cut to what a fold-in reads, which also bounds the cost of counting overlaps."""
-        if len(long_histories := np.flatnonzero(np.diff(data.offsets) > HISTORY_LIMIT)):
-            keep = np.ones(len(data), np.bool_)
-            for user in long_histories.tolist():
-                keep[data.offsets[user] + oldest_first(data.history(user))[:-HISTORY_LIMIT]] = False
-            data = data.select(keep)
-        return SparseRows(data.offsets, data.items, self._weights(data, power))
+def _weighted(data: Interactions, typical_strength: float, power: float) -> SparseRows:
+    """Users are cut to what a fold-in reads, which also bounds the cost of counting overlaps."""
+    if len(long_histories := np.flatnonzero(np.diff(data.offsets) > HISTORY_LIMIT)):
+        keep = np.ones(len(data), np.bool_)
+        for user in long_histories.tolist():
+            keep[data.offsets[user] + oldest_first(data.history(user))[:-HISTORY_LIMIT]] = False
+        data = data.select(keep)
+    return SparseRows(data.offsets, data.items, pair_weights(data.ratings, data.strengths, typical_strength, power))

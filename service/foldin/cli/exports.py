@@ -49,8 +49,10 @@ _add_stored("vectors", "Write every item's and user's vectors.")
 @click.option("--exclude-category", multiple=True, help="No items in this category. Repeatable.")
 @click.option("--exclude", multiple=True, help="An item to leave out. Repeatable.")
 @click.option("--include-seen", multiple=True, help="rating, an event type or all. Repeatable.")
+@click.option("--items", multiple=True, help="An item that counts as everyone's latest feedback. Repeatable.")
+@click.option("--at", help="The moment that the lists are for; now by default.")
 @click.option("--diversity", type=float, help="From 0 to 1: trades score for variety.")
-@click.option("--explain", is_flag=True, help="Add the history items that raised each score most.")
+@click.option("--explain", is_flag=True, help="Add the liked items that gave most of each score.")
 @click.option("--details", is_flag=True, help="Add titles, categories and metadata.")
 @terminal.json_option
 def recommendations(file: Path, users: Iterator[str] | None, as_json: bool, **given: Any) -> None:

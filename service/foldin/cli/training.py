@@ -8,6 +8,7 @@ from foldin.cli import terminal
 from foldin_core.settings import Algorithm
 
 _MEASURES = {"rmse": "RMSE", "mae": "MAE", "ndcg": "NDCG@10", "recall": "Recall@10", "coverage": "Coverage"}
+_MEASURES |= {"next_ndcg": "Next item", "next_coverage": "Its coverage"}
 
 
 @click.command()
@@ -18,9 +19,7 @@ _MEASURES = {"rmse": "RMSE", "mae": "MAE", "ndcg": "NDCG@10", "recall": "Recall@
 @click.option("--regularization", type=float, help="For sgd, als and svdpp.")
 @click.option("--biases/--no-biases", default=None, help="Without them, sgd and als give a plain product of P and Q.")
 @click.option("--seed", type=int, help="The same data and seed give the same model.")
-@click.option(
-    "--tune/--no-tune", default=None, help="Search the ranking settings. By default, when the data has grown."
-)
+@click.option("--tune/--no-tune", default=None, help="Learn the scorer anew. By default, when the data has grown.")
 @click.option("--force", is_flag=True, default=None, help="Activate the model even if it is worse than the baselines.")
 @terminal.json_option
 def train(as_json: bool, **given: Any) -> None:
@@ -54,6 +53,11 @@ def _summary(model: Any) -> str:
     if holdout.get("ndcg") is not None:
         lines.append(
             f"  holdout NDCG@10 {holdout['ndcg']:.4f}, against {holdout['popular_ndcg']:.4f} for popular items"
+        )
+    if holdout.get("next_ndcg") is not None:
+        lines.append(
+            f"  next item NDCG@10 {holdout['next_ndcg']:.4f}, against {holdout['next_popular_ndcg']:.4f} for popular "
+            f"items; these lists show {holdout['next_coverage']:.0%} of the items"
         )
     if holdout.get("rmse") is not None:
         lines.append(f"  holdout RMSE {holdout['rmse']:.4f}, against {holdout['mean_rmse']:.4f} for the mean rating")

@@ -1,13 +1,14 @@
 """A model version in memory, with the way between item keys and its rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from foldin.errors import FoldinError
+from foldin.memory.derived import new_revision
 from foldin.memory.pairs import Pairs, to_history
 from foldin.runtime.cache import FolderCache
 from foldin.runtime.logs import log
@@ -15,7 +16,7 @@ from foldin.settings import Settings
 from foldin.store import models
 from foldin.store.connection import Database
 from foldin.store.ids import Keys
-from foldin_core.arrays import Rows
+from foldin_core.arrays import NO_ROWS, Rows
 from foldin_core.errors import ModelFormatError
 from foldin_core.serving import Model, NewItem, Profile, RatingProfile, load_model
 
@@ -25,16 +26,19 @@ ITEM_KEYS_FILE = "item_keys.npy"
 @dataclass(frozen=True, eq=False)
 class ActiveModel:
     version: models.Version
+    stored: Model
     model: Model
+    """That one, with its new items and the trends of now."""
     key_of_row: Keys
     row_of_key: Rows
     """-1 for an item without a row. It ends in one, so clipping a later key to its length gives -1 too."""
+    revision: int = field(default_factory=new_revision, init=False)
 
     def rows(self, keys: Keys) -> Rows:
         return self.row_of_key.take(keys, mode="clip")
 
-    def profile(self, pairs: Pairs) -> Profile:
-        return self.model.fold_in(to_history(pairs, self.row_of_key))
+    def profile(self, pairs: Pairs, items: Rows = NO_ROWS, at: int | None = None) -> Profile:
+        return self.model.fold_in(to_history(pairs, self.row_of_key), items, at)
 
     def rating_profile(self, pairs: Pairs) -> RatingProfile | None:
         """The rating side of `profile` alone, if the model has one."""
@@ -44,6 +48,9 @@ class ActiveModel:
         keys = np.concatenate([self.key_of_row[: self.model.n_items], np.array(list(items), np.int32)])
         model = self.model.with_new_items(list(items.values()))
         return replace(self, model=model, key_of_row=keys, row_of_key=rows_by_key(keys))
+
+    def with_trends_of(self, model: Model) -> "ActiveModel":
+        return replace(self, model=self.model.with_trends_of(model))
 
 
 def rows_by_key(keys: Keys, size: int = 0) -> Rows:
@@ -81,4 +88,4 @@ def _load(version: models.Version, folder: Path) -> ActiveModel:
         detail = f"Model version {version.version} cannot be loaded: {error}. Upgrade foldin, or run `foldin train`."
         raise FoldinError("newer_database", detail) from None
     keys = np.load(folder / ITEM_KEYS_FILE)
-    return ActiveModel(version, model, keys, rows_by_key(keys))
+    return ActiveModel(version, model, model, keys, rows_by_key(keys))

@@ -2,10 +2,11 @@
 
 from foldin.memory.active_model import ActiveModel
 from foldin.memory.catalogue import Catalogue
-from foldin.memory.derived import Derived
+from foldin.memory.derived import Derived, new_revision
 from foldin.memory.feedback import Feedback
 from foldin.memory.pairs import USERS
 from foldin.schemas.list_options import ItemFilter
+from foldin.store.ids import Keys
 from foldin_core.arrays import Mask
 
 _CACHED_FILTERS = 64
@@ -24,13 +25,14 @@ class Eligible:
     def __init__(self, catalogue: Catalogue, feedback: Feedback, chosen: ItemFilter) -> None:
         self.keys = known_items(catalogue, feedback) & catalogue.matching(chosen) & ~catalogue.hidden[: len(catalogue)]
         """A flag for each item key."""
-        self._rows: tuple[ActiveModel, Mask | None] | None = None
+        self.revision = new_revision()
+        self._rows: tuple[Keys, Mask | None] | None = None
 
     def rows(self, active: ActiveModel) -> Mask | None:
         """The same for each row of a model; None if all are eligible."""
-        if self._rows is None or self._rows[0] is not active:
+        if self._rows is None or self._rows[0] is not active.key_of_row:
             mask = self.keys[active.key_of_row]
-            self._rows = active, None if mask.all() else mask
+            self._rows = active.key_of_row, None if mask.all() else mask
         return self._rows[1]
 
 

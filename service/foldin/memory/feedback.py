@@ -72,8 +72,8 @@ class Feedback:
     def pair(self, user: int, item: int) -> Pair:
         return Pair(item) if user in self._erased else self._find(user, item)[1]
 
-    def all_pairs(self) -> tuple[Keys, Pairs]:
-        """Every user and pair, in order."""
+    def all_pairs(self, part: Snapshot | None = None) -> tuple[Keys, Pairs]:
+        """Every user and pair, in order; or the recent ones and a ``part`` of the snapshot."""
         recent = [
             (user, packed or _PACKED.pack(*Pair(item)))
             for user, items in self._recent.copy().items()
@@ -81,7 +81,7 @@ class Feedback:
         ]
         users = np.array([user for user, _ in recent], np.int32)
         pairs = np.frombuffer(b"".join(packed for _, packed in recent), PAIR)
-        return self.snapshot.updated_pairs([Update(users, pairs)], list(self._erased), list(self._deleted))
+        return (part or self.snapshot).updated_pairs([Update(users, pairs)], list(self._erased), list(self._deleted))
 
     def count_users(self) -> int:
         """Those with any feedback. After an item is deleted this scans the snapshot, until the next one is made."""

@@ -13,7 +13,8 @@ from foldin.memory.event_types import EventTypes
 from foldin.memory.feedback import Feedback
 from foldin.memory.new_items import NewItems
 from foldin.memory.snapshot import Snapshots
-from foldin.memory.user_cache import User, UserCache
+from foldin.memory.trends import Trends
+from foldin.memory.user_cache import ListCache, User, UserCache
 from foldin.schemas.list_options import ItemFilter
 from foldin.settings import Settings
 from foldin.store.connection import Database, Transaction
@@ -32,7 +33,8 @@ class Memory:
         self.catalogue, self.credentials = Catalogue(), Credentials()
         self._users, self._eligibility, self._cf = UserCache(), Eligibility(), CfIndexer()
         self.active_model: ActiveModel | None = None
-        """With the new items that have been folded in."""
+        """With the new items that have been folded in, and the latest trends."""
+        self._trends: Trends | None = None
         self._new_items: NewItems | None = None
         self._to_replay: list[Changes] | None = None
         active = load_active(database, settings)
@@ -52,13 +54,19 @@ class Memory:
             self.active_model = self._new_items.refresh() or self.active_model
             if not all_new_items:
                 break
+        if self._trends and self.active_model:
+            self.active_model = self.active_model.with_trends_of(self._trends.refresh())
 
     @property
     def model_version(self) -> int | None:
         return self.active_model.version.version if self.active_model else None
 
     def user(self, user_id: str) -> User:
-        return self._users.user(self.feedback.user_key(user_id), self.active_model, self.feedback)
+        key = self.feedback.user_key(user_id)
+        return User(key, self.feedback.pairs(key), self.feedback.revision_of(key))
+
+    def lists(self, active: ActiveModel) -> ListCache:
+        return self._users.lists(active, self.feedback)
 
     def rating_profile(self, user: int) -> RatingProfile | None:
         return self._users.rating_profile(user, self.active_model, self.feedback) if self.active_model else None
@@ -108,14 +116,22 @@ class Memory:
     def replace_model(self, active: ActiveModel | None) -> None:
         self.active_model = active
         self._new_items = NewItems(active, self.feedback, self.catalogue, self._new_items) if active else None
+        self._trends = Trends(active, self.feedback) if active else None
+
+    async def follow_trends(self) -> None:
+        """Bring them up to date, on a thread."""
+        if (trends := self._trends) and trends.is_behind:
+            model = await asyncio.to_thread(trends.refresh)
+            if trends is self._trends and self.active_model and model.trained is not self.active_model.model.trained:
+                self.active_model = self.active_model.with_trends_of(model)
 
     async def fold_new_items(self) -> bool:
         """Do one turn of that work, on a thread. Return whether some item still lacks its vectors."""
         new_items = self._new_items
         if new_items and new_items.is_behind:
             active = await asyncio.to_thread(new_items.refresh)
-            if active and new_items is self._new_items:
-                self.active_model = active
+            if active and self.active_model and new_items is self._new_items:
+                self.active_model = active.with_trends_of(self.active_model.model)
         return bool(new_items and new_items.lacks_vectors)
 
     def _apply_slice(self, changes: Changes) -> None:

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -53,6 +53,11 @@ class Snapshot:
     def users(self) -> Keys:
         """The user of each pair."""
         return np.repeat(np.arange(len(self.offsets) - 1, dtype=np.int32), np.diff(self.offsets))
+
+    def later_than(self, time: int) -> "Snapshot":
+        """Only the pairs with feedback after that second."""
+        places = np.flatnonzero((self.pairs["rated_at"] > time) | (self.pairs["touched_at"] > time))
+        return replace(self, offsets=places.searchsorted(self.offsets), pairs=self.pairs.take(places))
 
     def updated_pairs(
         self, updates: Iterable[Update], erased_users: Sequence[int], deleted_items: Sequence[int]

@@ -35,6 +35,8 @@ class Selection:
         if options.exclude:
             self.left_out = np.concatenate([left_out, memory.catalogue.item_keys(options.exclude, EVERYTHING)])
         eligible = memory.eligible(options.item_filter)
+        self.revision = None if options.exclude or candidates is not None else eligible.revision
+        """Equal for equal filters on the same items; None if the request names items of its own."""
         self.keys, self.rows = eligible.keys, eligible.rows(self.active) if self.active else None
         if candidates is not None:
             named = np.zeros(len(self.keys), np.bool_)
@@ -62,7 +64,7 @@ class Selection:
 def seen_keys(memory: Memory, user: User, include: Sequence[str]) -> Keys:
     """The keys that the user's own feedback keeps out. ``all`` does not bring back what was dismissed."""
     if not include:
-        return user.seen
+        return user.pairs["item"]
     kinds = {kind.lower() for kind in include}
     included = {memory.event_types.key(kind, "include_seen", stored=True) for kind in kinds - {"rating", "all"}}
     if "all" in kinds:
@@ -70,7 +72,7 @@ def seen_keys(memory: Memory, user: User, include: Sequence[str]) -> Keys:
     out = user.pairs["types"] & ~np.uint32(sum(1 << key for key in included)) != 0
     if not kinds & {"rating", "all"}:
         out |= Pair.of(user.pairs).is_rated
-    return user.seen.compress(out)
+    return user.pairs["item"].compress(out)
 
 
 def finish_items(

@@ -9,7 +9,7 @@ from foldin import clock
 from foldin.memory.catalogue import View
 from foldin.memory.memory import Memory
 from foldin.memory.pairs import added_up, updates_from
-from foldin.memory.user_cache import User, fold_in
+from foldin.memory.user_cache import User
 from foldin.store.changes import EVENT_GROUP, RATING_ROW
 from foldin.store.events import Event, distinct_events
 from foldin.store.ratings import Rating, latest_ratings
@@ -18,7 +18,7 @@ from foldin.store.ratings import Rating, latest_ratings
 def visitor(
     memory: Memory, user_id: str | None, ratings: Sequence[Rating], events: Sequence[Event], view: View
 ) -> User:
-    """Fold in the inline feedback by the rules for stored feedback, on top of the user's own if there is a user."""
+    """Add up the inline feedback by the rules for stored feedback, on top of the user's own if there is a user."""
     user = memory.feedback.user_key(user_id) if user_id else 0
     now, size = clock.now(), len(memory.catalogue)
     item_ids = [row.item_id for rows in (ratings, events) for row in rows]
@@ -40,4 +40,4 @@ def visitor(
     inline = updates_from(np.array(rows, RATING_ROW), np.array(groups, EVENT_GROUP), memory.event_types.weights)
     pairs = added_up([memory.feedback.pairs(user), *(update.pairs for update in inline)])
     pairs["item"] *= pairs["item"] < size  # key 0: an unknown item
-    return fold_in(memory.active_model, user, pairs)
+    return User(user, pairs, None)

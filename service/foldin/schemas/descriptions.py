@@ -1,6 +1,6 @@
 """Jobs, model versions and keys as the routes and the commands show them."""
 
-from typing import Any
+from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -31,6 +31,12 @@ class Holdout(TypedDict):
     ratings: int
     ndcg: float | None
     popular_ndcg: float | None
+    coverage: NotRequired[float | None]
+    """The share of the items that are in some list. Models of 0.1.0 lack it, and the figures for the next item."""
+    next_questions: NotRequired[int]
+    next_ndcg: NotRequired[float | None]
+    next_popular_ndcg: NotRequired[float | None]
+    next_coverage: NotRequired[float | None]
     rmse: float | None
     mean_rmse: float | None
 

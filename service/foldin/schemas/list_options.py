@@ -5,7 +5,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, FailFast, Field, model_validator
 
-from foldin.schemas.fields import Category, Id, Repeatable
+from foldin.schemas.fields import Category, Id, Repeatable, Timestamp
 
 Strategy = Literal["best", "rating", "user_cf", "item_cf", "popular", "trending"]
 MAX_ITEMS = 1000
@@ -73,4 +73,10 @@ class ListOptions(StrategyOptions, SimilarOptions):
     include_seen: Annotated[tuple[str, ...], FailFast(), Repeatable] = Field(
         (), max_length=100, description="Kinds of feedback that do not keep an item out: rating, an event type or all."
     )
-    explain: bool = Field(False, description="Add the history items that raised each score most.")
+    explain: bool = Field(False, description="Add the liked items that gave most of each score.")
+    items: Annotated[tuple[Id, ...], FailFast(), Repeatable] = Field(
+        (),
+        max_length=MAX_ITEMS,
+        description="The page's item, or a cart. They count as the latest feedback, and are left out.",
+    )
+    at: Timestamp | None = Field(None, description="The moment that the list is for; now by default.")

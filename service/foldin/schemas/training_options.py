@@ -21,7 +21,7 @@ class TrainingOptions(BaseModel):
     regularization: float | None = Field(None, ge=0, description="For sgd, als and svdpp.")
     biases: bool | None = Field(None, description="False gives a plain product of P and Q, for sgd and als.")
     seed: int | None = Field(None, ge=0, le=2**32 - 1, description="The same data and seed give the same model.")
-    tune: bool | None = Field(None, description="Search the ranking settings. By default, when the data has grown.")
+    tune: bool | None = Field(None, description="Learn the scorer anew. By default, when the data has grown.")
     force: bool | None = Field(None, description="Activate the model even if it is worse than the baselines.")
 
     def settings(self, active: Mapping[str, Any] | None) -> TrainingSettings:

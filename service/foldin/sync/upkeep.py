@@ -25,6 +25,7 @@ _RECENT_ROWS = 100_000
 _ROWS_FOR_A_THREAD, _PAIRS_FOR_A_THREAD = 20_000, 500_000
 _REST_DURING_IMPORT = 30.0
 _REST_PER_SNAPSHOT = 8
+_REST_PER_TRENDS = 15
 _REST_AFTER_TIDYING = 3.0
 
 
@@ -32,13 +33,14 @@ class Upkeep:
     def __init__(self, settings: Settings, writer: Writer) -> None:
         self._settings, self._writer = settings, writer
         self._snapshot_rested_at = self._import_seen_at = self._tidy_rested_at = time.monotonic()
+        self._trends_rested_at = 0.0
         self._tidied: tuple[Database, int] | None = None  # the last process may have been killed before it was done
         self._stopping = False
 
     async def run(self) -> None:
-        chores = (self._load_model, self._renew_snapshot, self._fold_new_items, self._tidy, self._publish_metrics)
+        chores = (self._load_model, self._renew_snapshot, self._fold_new_items, self._follow_trends)
         await asyncio.to_thread(sweep_scratch, self._settings)
-        await asyncio.gather(*map(self._repeat, chores))
+        await asyncio.gather(*map(self._repeat, (*chores, self._tidy, self._publish_metrics)))
 
     def stop(self) -> None:
         self._stopping = True
@@ -109,6 +111,12 @@ class Upkeep:
         is_urgent = await self._writer.memory.fold_new_items()
         await asyncio.sleep(min(0.5 if is_urgent else 3.0, 4 * (time.monotonic() - start)))
 
+    async def _follow_trends(self) -> None:
+        start = time.monotonic()
+        if start >= self._trends_rested_at:
+            await self._writer.memory.follow_trends()
+            self._trends_rested_at = start + max(1.0, _REST_PER_TRENDS * (time.monotonic() - start))
+
     async def _tidy(self) -> None:
         memory = self._writer.memory
         latest = memory.database, memory.state.tombstones_seq
@@ -148,6 +156,6 @@ def publish_gauges(writer: Writer) -> None:
     if active:
         metrics.MODEL_AGE.set((clock.now() - active.version.created_at) / clock.SECOND)
         holdout = active.version.report["holdout"] or {}
-        for measure in ("ndcg", "popular_ndcg", "rmse", "mean_rmse"):
+        for measure in ("ndcg", "popular_ndcg", "next_ndcg", "next_popular_ndcg", "rmse", "mean_rmse"):
             value = holdout.get(measure)
             metrics.MODEL_QUALITY.labels(measure).set(float("nan") if value is None else value)

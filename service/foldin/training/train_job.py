@@ -2,12 +2,14 @@
 
 import secrets
 import time
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from foldin import clock
-from foldin.memory.active_model import ITEM_KEYS_FILE
+from foldin.errors import FoldinError
+from foldin.memory.active_model import ITEM_KEYS_FILE, load_active
 from foldin.runtime.cache import scratch_folder
 from foldin.schemas.training_options import TrainingOptions
 from foldin.settings import Settings
@@ -19,7 +21,6 @@ from foldin_core.errors import TrainingError
 from foldin_core.progress import Progress
 from foldin_core.serving import Model, save_model
 from foldin_core.training import train
-from foldin_core.tuning import Tuning
 
 
 def train_job(settings: Settings, job: jobs.Job, report: Progress) -> None:
@@ -37,7 +38,7 @@ def train_job(settings: Settings, job: jobs.Job, report: Progress) -> None:
             model = train(
                 feedback,
                 chosen,
-                tuning=active and Tuning.from_json(active.report["tuning"]),
+                previous=_previous_model(database, settings),
                 tune=options.tune,
                 threads=settings.threads,
                 progress=lambda share: report(0.05 + 0.9 * share),
@@ -61,6 +62,14 @@ def train_job(settings: Settings, job: jobs.Job, report: Progress) -> None:
                 tx.update_state(trained_rows=changed_rows, trained_at=clock.now())
                 jobs.finish(tx, job.id, "succeeded", version=version)
             models.forget_old_versions(tx, settings.keep_models)
+
+
+def _previous_model(database: Database, settings: Settings) -> Model | None:
+    """Training is the remedy for a model that cannot be loaded, so it must not depend on one."""
+    with suppress(FoldinError):
+        if active := load_active(database, settings):
+            return active.stored
+    return None
 
 
 def _upload(database: Database, settings: Settings, name: str, model: Model, item_keys: Keys) -> int:

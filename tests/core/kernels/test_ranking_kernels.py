@@ -9,11 +9,12 @@ from foldin_core.data.sparse_rows import SparseRows
 from foldin_core.data.threads import thread_pool
 from foldin_core.kernels import kernel
 from foldin_core.kernels.codes import CODE_WIDTH, coded_dot
+from foldin_core.kernels.features import LINKS_PER_ITEM
 from foldin_core.kernels.heap import offer, sort_best_first
 from foldin_core.kernels.implicit import improve_rows, solve_row
-from foldin_core.kernels.preferences import fade, grade, pair_weights
+from foldin_core.kernels.preferences import fade, grade, pair_weights, weigh_views
 from foldin_core.signals.factors import fit_factors, ridge_for
-from foldin_core.signals.links import NEAREST, count_overlaps, learn_links
+from foldin_core.signals.links import count_overlaps, learn_links
 from tests.core.ranking_data import dense
 
 
@@ -61,10 +62,10 @@ def test_a_fold_in_solves_its_linear_system(count):
     rng = np.random.default_rng(count)
     vectors = rng.standard_normal((100, 32), np.float32)
     rows = rng.permutation(100)[:count].astype(np.int32)
-    (weights, signals), (gram, pull) = rng.random((2, count), np.float32), rng.random((2, 32), np.float32)
+    (weights, signals), gram = rng.random((2, count), np.float32), rng.random(32, np.float32)
     own = vectors[rows].astype(np.float64)
-    expected = np.linalg.solve(np.diag(gram + 2) + own.T * weights @ own, pull + signals @ own)
-    assert solve_row(vectors, rows, weights, gram, 2.0, signals, pull) == pytest.approx(expected, abs=1e-4)
+    expected = np.linalg.solve(np.diag(gram + 2) + own.T * weights @ own, signals @ own)
+    assert solve_row(vectors, rows, weights, gram, 2.0, signals) == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_training_step_is_an_exact_line_search_along_the_preconditioned_residual():
@@ -85,7 +86,7 @@ def test_a_training_step_is_an_exact_line_search_along_the_preconditioned_residu
 def test_implicit_als_reaches_a_fixed_point_of_plain_als():
     matrix, by_user, by_item = random_pairs(60, 40, 0.2)
     with thread_pool(1) as pool:
-        factors = fit_factors(by_user, by_item, 0.3, 0.5, 0, pool, lambda _: None, sweeps=60)
+        factors = fit_factors(by_user, by_item, 0, pool, lambda _: None, 0.3, 0.5, sweeps=60)
 
     def solve(matrix, others, unit):
         shared, eye = 0.3 * others.T @ others, np.eye(others.shape[1])
@@ -125,10 +126,10 @@ def test_the_overlaps_of_a_very_popular_item_are_estimated_from_a_sample():
 
 
 def test_links_are_a_non_negative_ridge_regression():
-    items = NEAREST // 2
+    items = LINKS_PER_ITEM // 2
     matrix, by_user, by_item = random_pairs(150, items, 0.15)
     with thread_pool(1) as pool:
-        links = dense(learn_links(count_overlaps(by_user, by_item, pool), 10.0, pool), items)
+        links = dense(learn_links(count_overlaps(by_user, by_item, pool), pool), items)
     gram = weighted_gram(matrix)
     for item in range(items):
         others = np.arange(items) != item
@@ -151,11 +152,18 @@ def test_fading_halves_with_each_half_life_and_equal_times_share():
     assert signals == pytest.approx(0.4 + 0.6 * fading / fading.mean())
 
 
-@pytest.mark.parametrize(
-    ("ratings", "expected"),
-    [((1, 1), (-2, -2)), ((1, 5), (0.5, 1.6)), ((1, 3, np.nan, 4, 9), (0.7, 1, 1, 1.3, 1.6))],
-)
-def test_a_dislike_counts_by_how_much_else_the_user_likes(ratings, expected):
-    signals = np.ones(len(ratings), np.float32)
-    grade(floats(*ratings), 3.0, 1.0, 2.0, signals)
-    assert signals == pytest.approx(expected)
+def test_a_rating_grades_its_weight_and_a_dislike_has_none():
+    likes = np.ones(5, np.float32)
+    grade(floats(1, 3, np.nan, 4, 9), 3.0, 1.0, 2.0, likes)
+    assert likes == pytest.approx((0, 1, 1, 1.3, 1.6))
+
+
+def test_views_decay_by_liked_items_share_equal_times_and_raise_a_visit():
+    times, likes = np.array([1, 2, 50, 60, 60, 70], np.uint32), floats(1, 1, 0, 1, 1, 0)
+    views, preferences, size = weigh_views(times, likes, likes - 0.5, floats(1), 40, True)
+    gain = 2**0.5
+    assert size == 2
+    assert views[0] == pytest.approx(floats(1, 1, 0, gain, gain, 0) / 2)
+    assert views[1] == pytest.approx(floats(1, 2, 0, 6, 6, 0) / 15, abs=1e-5)
+    assert views[2] == pytest.approx((0, 0, 0, 0.5, 0.5, 0), abs=1e-5)
+    assert preferences == pytest.approx(floats(1, 1, -1, gain, gain, -1) / 2)

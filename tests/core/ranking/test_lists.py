@@ -24,6 +24,7 @@ from tests.core.ranking_data import (
 from tests.core.rating_data import TINY, from_dense, planted_matrix, rows
 
 STRATEGIES = ("best", "rating", "trending", "popular")
+ONES = np.ones(2, np.float32)
 seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 
 
@@ -50,7 +51,7 @@ def test_a_list_is_the_top_of_a_plain_full_scoring(seed, rated, strategy, n):
     profile = model.fold_in(history(items, ratings, times=rng.integers(0, 5, len(items))))
     allowed = rng.random(model.n_rows) < rng.choice((0.02, 0.5, 1))
     exclude = np.append(items, rng.integers(-1, model.n_rows, 5)).astype(np.int32)
-    ranked = model.recommend(profile.query, n, strategy=strategy, allowed=allowed, exclude=exclude)
+    ranked = model.recommend(profile, n, strategy=strategy, allowed=allowed, exclude=exclude)
     eligible = allowed & ~np.isin(np.arange(model.n_rows), exclude)
     assert_best(ranked.rows, ranked.scores, plain_scores(model, profile, strategy), eligible, n)
 
@@ -98,14 +99,14 @@ def test_a_pair_gets_one_predicted_rating_singly_in_a_batch_and_in_a_list():
     model = model_with_new_items(True)
     profile = model.fold_in(planted(True, True).history(5))
     for strategy in STRATEGIES:
-        ranked = model.recommend(profile.query, 1000, strategy=strategy)
+        ranked = model.recommend(profile, 1000, strategy=strategy)
         assert ranked.ratings.tolist() == model.predict(profile, ranked.rows).rating.tolist()
     assert ranked.ratings[0] == model.predict(profile, ranked.rows[:1]).rating[0]
 
 
 def test_predictions_above_the_scale_are_ordered_by_their_unclipped_values():
     model = planted_model()
-    ranked = model.recommend(model.fold_in(history(np.arange(100), 9)).query, 20, strategy="rating")
+    ranked = model.recommend(model.fold_in(history(np.arange(100), 9)), 20, strategy="rating")
     assert (ranked.ratings == model.rating.high).all()
     assert (np.diff(ranked.scores) < 0).all()
 
@@ -118,7 +119,7 @@ def test_the_tiny_matrix_offers_its_first_user_exactly_the_third_item():
 def test_a_model_without_ratings_lists_but_refuses_to_predict():
     model = planted_model(rated=False)
     profile = model.fold_in(history([1]))
-    assert np.isnan(model.recommend(profile.query, 10).ratings).tolist() == [True] * 10
+    assert np.isnan(model.recommend(profile, 10).ratings).tolist() == [True] * 10
     with pytest.raises(ValueError, match="without ratings"):
         model.predict(profile, rows(0))
 
@@ -160,25 +161,13 @@ def test_tied_items_are_similar_within_bounds_and_an_untouched_item_has_none():
     assert len(model.similar_items(3, 10)[0]) == len(model.similar_items(-1, 10)[0]) == 0
 
 
-def test_the_parts_of_an_explanation_add_up_to_the_reach():
-    model = planted_model(rated=False)
-    profile = model.fold_in(planted(rated=False).history(8))
-    everything = np.arange(model.n_items, dtype=np.int32)
-    through_factors, through_links = model.reach.contributions(profile.reach, everything, model.reach.factors.vectors)
-    scales, _, priors = model.trained.index("best").bounds.table.T
-    linked = (plain_scores(model, profile) - profile.query.prior_weight * priors) / scales
-    linked -= model.reach.factors.vectors @ profile.query.vector
-    assert through_factors.sum(axis=1) == pytest.approx(model.reach.factors.vectors @ profile.reach.factors, abs=1e-4)
-    assert through_links.sum(axis=1) == pytest.approx(linked, abs=1e-5)
-
-
 def test_an_explanation_names_history_items_of_the_same_taste_and_none_that_is_hidden():
     model = planted_model()
     profile = model.fold_in(history([6, 12, 7, 13, -1], 5))
-    (first, weights), (second, _) = model.explain(profile, rows(18, 19), count=2)
+    (first, weights), (second, _) = model.explain(profile, rows(18, 19), ONES, count=2)
     assert (sorted(first.tolist()), sorted(second.tolist())) == ([6, 12], [7, 13])
     assert weights[0] >= weights[1] > 0
     for strategy in STRATEGIES:
-        reasons = model.explain(profile, rows(18, 12), strategy=strategy, allowed=np.arange(240) != 6)
+        reasons = model.explain(profile, rows(18, 12), ONES, strategy=strategy, allowed=np.arange(240) != 6)
         assert 6 not in reasons[0][0] and not {6, 12} & set(reasons[1][0].tolist())
         assert (len(reasons[0][0]) > 0) == (strategy in ("best", "rating"))

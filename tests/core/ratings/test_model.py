@@ -1,6 +1,5 @@
 """One suite for the models of all four trainers."""
 
-import json
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from foldin_core.data.recent import recent_part
 from foldin_core.kernels.algebra import dot
-from foldin_core.ratings.model import BASES, NOISE_BELIEF, NewRatingItems, RatingModel
+from foldin_core.ratings.model import BASES, NOISE_BELIEF, NewRatingItems
 from foldin_core.settings import TrainingSettings
 from tests.core.rating_data import (
     NAN,
@@ -169,9 +168,3 @@ def test_an_item_with_only_events_is_predicted_like_an_unknown_one():
     model, _ = fit(data, TrainingSettings())
     for part in model.predict(model.fold_in(data.history(0)), rows(4, -1)):
         assert part[0] == pytest.approx(part[1], abs=1e-4)
-
-
-def test_a_model_survives_its_arrays(model):
-    arrays, scalars = model.to_arrays()
-    copy = RatingModel(**arrays, **json.loads(json.dumps(scalars, allow_nan=False)))
-    assert_array_equal(ratings_for(copy, {0: 5, 1: 2}), ratings_for(model, {0: 5, 1: 2}))

@@ -1,5 +1,5 @@
 import os
-from dataclasses import replace
+from dataclasses import astuple, replace
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from benchmarks import datasets
+from foldin_core import Recommender
 from foldin_core.data.threads import thread_pool
 from foldin_core.errors import TrainingError
 from foldin_core.ratings.training import train_rating_model
@@ -25,6 +26,7 @@ from tests.core.rating_data import (
     split,
     variant_name,
 )
+from tests.support.tastes import planted_ratings
 
 every_variant = pytest.mark.parametrize("settings", VARIANTS, ids=variant_name)
 
@@ -60,7 +62,7 @@ def test_every_scale_is_as_accurate(settings, low, high):
 def test_degenerate_data_gives_finite_answers(settings, matrix):
     model, curve = fit(from_dense(matrix), settings)
     assert np.isfinite(curve).all()
-    assert all(np.isfinite(array).all() for array in model.to_arrays()[0].values())
+    assert all(np.isfinite(part).all() for part in astuple(model))
     for history in ({}, {0: 5}, {0: NAN}):
         rating, low, high, _ = model.predict(model.fold_in(history_of(history)), rows(0, -1))
         assert (np.diff([[model.low] * 2, low, rating, high, [model.high] * 2], axis=0) >= 0).all()
@@ -182,3 +184,11 @@ def test_defaults_beat_the_peers_on_public_data(name, myfm, surprise_svd):
     assert bayes <= myfm
     assert svdpp <= sgd
     assert max(sgd, als) < 0.98 * surprise_svd
+
+
+def test_bayes_stays_stable_where_one_pattern_explains_nearly_everything():
+    data = Recommender.fit(*zip(*planted_ratings(), strict=True), tune=False).feedback
+    with thread_pool(1) as pool:
+        for seed in range(20, 32):
+            most = data.select(np.random.default_rng(seed).random(len(data)) > 0.12)
+            assert train_rating_model(most, TrainingSettings(seed=seed), pool, lambda _: None)[1][-1] < 0.5

@@ -6,8 +6,17 @@ import pytest
 from benchmarks.accuracy import score_lists
 from foldin_core.signals.trend import Clock
 from foldin_core.training import train
-from foldin_core.training.metrics import time_split
-from tests.core.ranking_data import DAY, START, from_histories, history, listed, planted, planted_model, with_times
+from tests.core.ranking_data import (
+    DAY,
+    START,
+    from_histories,
+    history,
+    listed,
+    planted,
+    planted_model,
+    shop_model,
+    with_times,
+)
 
 
 def lists(data):
@@ -70,8 +79,39 @@ def test_items_that_only_vary_by_chance_get_no_trend():
 
 def test_real_times_make_tomorrows_lists_better():
     data = planted(rated=False, trending=True)
-    later = time_split(data)
+    later = data.times > np.quantile(data.times, 0.9)
     past, future = data.select(~later), data.select(later)
     timed, untimed = (train(each, tune=False, threads=1) for each in (past, with_times(past, 0)))
     assert score_lists(timed, past, future) > 1.3 * score_lists(untimed, past, future)
     assert score_lists(timed, past, future) > score_lists(timed, past, future, "trending")
+
+
+def advanced(model, users, items):
+    users, items = (np.array(each, np.int32) for each in np.broadcast_arrays(users, items))
+    return model.advanced(users, items, np.full(len(users), model.trained.trend.until + 3600, np.uint32))
+
+
+def test_fresh_users_raise_an_item_without_a_retrain():
+    model = shop_model()
+    moved = advanced(model, range(150), 333)
+    assert listed(moved, history([]), 1, strategy="trending") == [333]
+    assert 333 in listed(moved, history([]), 4) and 333 not in listed(model, history([]))
+    np.testing.assert_equal(moved.similar_items(333, 5), model.similar_items(333, 5))
+
+
+def test_where_trends_matter_the_scorer_follows_fresh_ones():
+    data = planted(rated=False, trending=True)
+    model = train(data, threads=1)
+    item = int(model.trained.recent.argmin())
+    before, after = (
+        sum(item in listed(each, data.history(user)) for user in range(200))
+        for each in (model, advanced(model, range(30), item))
+    )
+    assert model.scorer and after > before + 10
+
+
+def test_one_visitor_moves_no_trend_and_a_few_who_touch_everything_count_for_little():
+    model = shop_model()
+    assert advanced(model, 7, range(400)) is model
+    crawled = advanced(model, np.arange(5)[:, None].repeat(400, 1).ravel(), np.tile(range(400), 5))
+    assert (crawled.trained.recent - model.trained.recent).max() < 1

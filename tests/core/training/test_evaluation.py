@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +7,7 @@ from benchmarks.datasets import generate
 from foldin_core.errors import TrainingError
 from foldin_core.training import evaluation
 from foldin_core.training.evaluation import evaluate
+from tests.core.ranking_data import shop
 from tests.core.rating_data import NAN, TINY, from_dense, planted_matrix
 
 ALGORITHMS = ["rating (bayes)", "rating (sgd)", "rating (als)", "rating (svdpp)"]
@@ -58,9 +58,16 @@ def test_large_data_is_sampled_by_user(events, monkeypatch):
     assert 0.35 < np.mean(np.diff(trained_on[0].offsets) > 0) < 0.65
 
 
+def test_the_next_item_is_scored_whatever_the_split_if_there_are_times():
+    random, by_time = ({row["name"]: row for row in evaluate(shop(), split=kind)} for kind in ("random", "time"))
+    assert random["best"]["next_ndcg"] == by_time["best"]["next_ndcg"] > 5 * random["popular"]["next_ndcg"]
+    assert random["best"]["next_coverage"] > 0.5 > random["popular"]["next_coverage"]
+    assert {row["next_ndcg"] for row in evaluate(shop().untimed())} == {None}
+
+
 def test_a_time_split_without_times_says_so(events):
     with pytest.raises(TrainingError, match="needs timestamps"):
-        evaluate(replace(events, times=np.zeros_like(events.times)), split="time")
+        evaluate(events.untimed(), split="time")
 
 
 @pytest.mark.parametrize(("dense", "cause"), [(TINY, "too little data"), ([[NAN]], "no ratings or events")])

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from foldin_core import Recommender
-from tests.releases.record import library_answers, service_answers
+from tests.releases.record import USERS, library_answers, service_answers
 from tests.support.postgres import find_binaries
 from tests.support.tastes import planted_csv
 
@@ -37,6 +37,14 @@ def assert_holds(found, expected, where="answers"):
         assert found == (pytest.approx(expected, abs=1e-4) if isinstance(expected, float) else expected), where
 
 
+def without_ranks(answers):
+    """A dislike now lowers the items like it. Those users' other answers must hold."""
+    for own in map(answers.get, USERS):
+        if min(own["ratings"].values(), default=5) < 3:
+            del own["best"]
+    return answers
+
+
 def test_a_released_database_opens_whole(site, recorded):
     if site.database_url:
         restore = [find_binaries() / "psql", "--set=ON_ERROR_STOP=1", "--file", recorded / "postgres.sql"]
@@ -47,7 +55,7 @@ def test_a_released_database_opens_whole(site, recorded):
         shutil.copy(recorded / "foldin.db", site.data_dir)
     expected = json.loads((recorded / ("postgres.json" if site.database_url else "sqlite.json")).read_text())
     server, keys = site.serve(), expected["keys"]
-    assert_holds(service_answers(server.using(keys["admin"])), expected["answers"])
+    assert_holds(service_answers(server.using(keys["admin"])), without_ranks(expected["answers"]))
     statuses = [
         server.using(keys[name]).http.get("/v1/items/a1").status_code for name in ("server", "public", "revoked")
     ]
@@ -65,4 +73,7 @@ def test_a_released_database_opens_whole(site, recorded):
 
 def test_a_folder_saved_by_a_released_library_opens(recorded):
     expected = json.loads((recorded / "library.json").read_text())
-    assert_holds(library_answers(Recommender.load(recorded / "library")), expected)
+    answers = library_answers(Recommender.load(recorded / "library"))
+    for found, wanted in zip(answers["lists"], expected.pop("lists"), strict=True):  # dislikes now count otherwise
+        assert {item[0] for item, _ in found} == {item[0] for item, _ in wanted}
+    assert_holds(answers, expected)

@@ -164,7 +164,7 @@ def fill(disk):
 def test_a_full_disk_refuses_writes_and_loses_nothing(small_disk, site):
     """With Postgres it is the server's own disk that fills, and then only uploads and training need room."""
     server = plant(site.serve())
-    before = server.recommendations("fan-a0")
+    before = server.recommendations("fan-a0", strategy="rating")  # which trends do not move
     fill(small_disk)
     responses = [
         server.http.post("/v1/ratings", json=[ROW | {"user_id": f"u{b}-{n}"} for n in range(3000)]) for b in range(4)
@@ -174,7 +174,7 @@ def test_a_full_disk_refuses_writes_and_loses_nothing(small_disk, site):
     assert server.http.post("/v1/admin/imports/ratings", content="u,i,3\n" * 1000).status_code == 503
     training = server.http.post("/v1/admin/retrain?wait=true")
     assert training.status_code == 503 or "space" in training.json()["error"]
-    assert server.recommendations("fan-a0") == before
+    assert server.recommendations("fan-a0", strategy="rating") == before
     (small_disk / "ballast").unlink()
     server.post("/v1/ratings", ROW)
     server.kill()

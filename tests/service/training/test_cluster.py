@@ -94,9 +94,9 @@ def test_shards_hold_what_a_local_run_reads(shared_site, server, cluster, user, 
     assert_equal(sharded, local)
 
 
-def test_als_on_sparse_data_with_many_ties_and_a_search_matches_too(cluster, tmp_path, monkeypatch):
+def test_als_on_sparse_data_with_many_ties_and_a_scorer_matches_too(cluster, tmp_path, monkeypatch):
     monkeypatch.setattr("foldin_core.data.blocks._PAIRS_PER_SHARD", 2000)
-    data, settings = generate(9000, 400, 3000).interactions(), TrainingSettings("als", epochs=2)
+    data, settings = generate(9000, 400, 1000).interactions(), TrainingSettings("als", epochs=2)
     with connect(cluster.address) as workers:
         sharded = ShardedHistories([data.part(0, 150), data.part(150, 400)], data.n_items, workers, tmp_path)
         assert len(shard_blocks(sharded.offsets)) == 5
@@ -105,7 +105,10 @@ def test_als_on_sparse_data_with_many_ties_and_a_search_matches_too(cluster, tmp
     assert theirs.report == ours.report and ours.report["tuned"]
     assert_equal(theirs.reach.links, ours.reach.links)
     assert_equal(theirs.reach.factors, ours.reach.factors)
-    assert_equal(theirs.rating.to_arrays(), ours.rating.to_arrays())
+    assert_equal(astuple(theirs.rating), astuple(ours.rating))
+    for name in ("successor", "transitions", "demand"):
+        assert_equal(astuple(theirs.signals[name]), astuple(ours.signals[name]))
+    assert_equal(astuple(theirs.scorer), astuple(ours.scorer))
 
 
 def test_a_worker_may_die_while_blocks_are_dealt_out(cluster):

@@ -38,7 +38,7 @@ def _admit(call: Call, options: ListOptions, inline_rows: int = 0) -> None:
     if call.from_browser:
         if options.strategy in CF_STRATEGIES:
             call.require("server", f"strategy={options.strategy}")
-        _count(call, options, inline_rows)
+        _count(call, options, inline_rows + len(options.items))
 
 
 def _count(call: Call, page: Page, inline_rows: int = 0) -> None:

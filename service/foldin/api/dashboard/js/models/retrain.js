@@ -21,7 +21,7 @@ export function retrainForm(onStarted) {
       number("Learning rate (SGD, SVD++)", "learning_rate", { min: 0, step: "any" }),
       number("Regularization (SGD, ALS, SVD++)", "regularization", { min: 0, step: "any" }),
       choice("Biases", "biases"),
-      choice("Search the ranking settings", "tune"),
+      choice("Learn the scorer anew", "tune"),
     ),
     checkbox("Activate it even if it is worse than the baselines", h("input", { name: "force", value: "true" })),
     h("p.hint", "Automatic keeps the value of the model in use or, if you choose an algorithm, takes its default."),

@@ -27,10 +27,14 @@ export function versionBadges({ settings, active, pinned }) {
 
 export function quality(holdout) {
   if (!holdout) return placeholder("There was too little feedback to measure its quality.");
-  const { ndcg, popular_ndcg, rmse, mean_rmse } = holdout;
+  const { ndcg, popular_ndcg, next_ndcg = null, next_popular_ndcg, next_coverage, rmse, mean_rmse } = holdout;
   return h(
     "div.stack",
     ndcg !== null && measure("Lists, by NDCG@10", { Model: ndcg, Popularity: popular_ndcg }, ndcg / popular_ndcg - 1),
+    next_ndcg !== null && [
+      measure("The next item", { Model: next_ndcg, Popularity: next_popular_ndcg }, next_ndcg / next_popular_ndcg - 1),
+      h("p.hint", `These lists show ${percent(next_coverage)} of the items.`),
+    ],
     rmse !== null && measure("Rating error, by RMSE", { Model: rmse, "Mean rating": mean_rmse }, 1 - rmse / mean_rmse),
     h("p.hint", `On held-out feedback of ${counted(holdout.users, "user")} (${holdout.split} split).`),
   );
@@ -61,7 +65,7 @@ function details({ settings, sizes, training_seconds, bytes, tuned }) {
     Factors: `${settings.factors}, ${settings.biases ? "with" : "without"} biases`,
     "Learning rate": settings.learning_rate,
     Regularization: settings.regularization,
-    Training: duration(training_seconds) + (tuned ? ", with a search" : ""),
+    Training: duration(training_seconds) + (tuned ? ", with a new scorer" : ""),
     Size: size(bytes),
   });
 }
