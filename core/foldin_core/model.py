@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from foldin_core.arrays import NO_FLOATS, NO_ROWS, Floats, Mask, Rows, Seconds
+from foldin_core.arrays import NO_FLOATS, NO_ROWS, Floats, Mask, Rows
 from foldin_core.data.interactions import History
 from foldin_core.data.recent import HISTORY_LIMIT, ending_in, recent_part
 from foldin_core.kernels.scan import rate
@@ -225,9 +225,13 @@ class Model:
         model = replace(self, scorer=scorer)
         return model if scorer and scorer.features == model.pipeline.features else replace(self, scorer=None)
 
-    def advanced(self, users: Rows, items: Rows, times: Seconds) -> "Model":
-        """A view whose trends take in these distinct pairs of trained items, all later than `Trend.until`."""
-        fresh = Fresh.of(users, items, times, float(self.trained.counts.sum()), self.trained.trend.until)
+    def advanced(self, users: Rows, pairs: History) -> "Model":
+        """A view whose trends take in those of these users' pairs that came after training and are no dislikes."""
+        until = self.trained.trend.until
+        counts = (pairs.times > until) & (pairs.items >= 0) & (pairs.items < self.n_items)
+        if self._scale:
+            counts &= ~(pairs.ratings < self._scale.dislike)
+        fresh = Fresh.of(users[counts], pairs.items[counts], pairs.times[counts], self.trained.counts.sum(), until)
         if not len(fresh.items):
             return self
         signals = {name: s.advanced(fresh) if isinstance(s, Demand) else s for name, s in self.signals.items()}

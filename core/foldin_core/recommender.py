@@ -1,5 +1,6 @@
 """The models behind one small class that speaks in the caller's own ids."""
 
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -96,8 +97,12 @@ class Recommender:
         weights: ArrayLike | None = None,
         times: ArrayLike | None = None,
     ) -> User:
-        """A user from their whole history, without fitting again. Unknown items are ignored."""
+        """A user from their whole history, without fitting again. Unknown items are ignored.
+
+        If the recommender was fitted with times, a history without them has only just happened.
+        """
         rows = self._rows(checked_ids("items", items).tolist())
+        times = np.full(len(rows), time.time()) if times is None and self.model.reach.timed else times
         columns, known = Columns.checked(len(rows), ratings, weights, times), rows >= 0
         columns = Columns(*(column[known] for column in columns))
         return self._user_from(

@@ -39,18 +39,12 @@ class Pipeline:
 
     def best(self, profile: Profile, at: int, n: int, allowed: Mask | None, exclude: Rows) -> tuple[Rows, Floats]:
         """The top ``n`` rows and their scores. The candidates do not depend on ``n``, so lists extend each other."""
-        if profile.latest < 0:
-            return best_rows(self.indexes, self.reach.links, profile.query, n, allowed, exclude)
-        context, query = self.read(profile, at)
-        rows, scores = NO_ROWS, NO_FLOATS
-        if self.scorer or rules.is_newcomer(context):
-            rows, scores = self._ranked_candidates(profile, context, query, allowed, exclude)
-        if len(rows) < n:
-            rest = best_rows(self.indexes, self.reach.links, query, n - len(rows), allowed, np.append(exclude, rows))
-            rows, scores = _followed_by(rows, scores, *rest)
-        if context.history.events.max() > 1:
-            rows, scores = self._led_by(rules.habits(context), rows, scores, allowed, exclude)
-        return rows[:n], scores[:n]
+        disliked = profile.reach.items.compress(profile.reach.likes == 0)
+        rows, scores = self._best_of_the_rest(profile, at, n, allowed, np.concatenate((exclude, disliked)))
+        if len(rows) < n and len(disliked):  # even if they may be shown, they come last
+            last, _ = self._by_base(profile.query, n - len(rows), allowed, np.append(exclude, rows))
+            rows, scores = np.append(rows, last), np.append(scores, np.full(len(last), scores.min(initial=0)))
+        return rows, scores
 
     def read(self, profile: Profile, at: int) -> tuple[Context, Query]:
         """The user at a moment, for the signals and for the base score. They must have liked something."""
@@ -63,7 +57,7 @@ class Pipeline:
         if pause < VISIT_SECONDS:
             pull = self.reach.pulls(reach.items, (preferences - reach.preferences)[None])[0]
             query = query._replace(vector=query.vector + pull * profile.factor_weight, preferences=preferences)
-        return Context(history, views, pause, size, reach.factors, profile.rating), query
+        return Context(history, views, profile.latest, pause, size, reach.factors, profile.rating), query
 
     def retrieve(
         self, context: Context, query: Query, candidates: Candidates, allowed: Mask | None, exclude: Rows
@@ -80,6 +74,26 @@ class Pipeline:
             signal.describe(context, candidates, features[span])
         return features
 
+    def _best_of_the_rest(
+        self, profile: Profile, at: int, n: int, allowed: Mask | None, exclude: Rows
+    ) -> tuple[Rows, Floats]:
+        if profile.latest < 0:
+            return self._by_base(profile.query, n, allowed, exclude)
+        context, query = self.read(profile, at)
+        rows, scores = NO_ROWS, NO_FLOATS
+        if self.scorer or rules.is_newcomer(context):
+            rows, scores = self._ranked_candidates(profile, context, query, allowed, exclude)
+        if len(rows) < n:
+            rows, scores = _followed_by(
+                rows, scores, *self._by_base(query, n - len(rows), allowed, np.append(exclude, rows))
+            )
+        if context.history.events.max() > 1:
+            rows, scores = self._led_by(rules.habits(context), rows, scores, allowed, exclude)
+        return rows[:n], scores[:n]
+
+    def _by_base(self, query: Query, n: int, allowed: Mask | None, exclude: Rows) -> tuple[Rows, Floats]:
+        return best_rows(self.indexes, self.reach.links, query, n, allowed, exclude)
+
     def _ranked_candidates(
         self, profile: Profile, context: Context, query: Query, allowed: Mask | None, exclude: Rows
     ) -> tuple[Rows, Floats]:
@@ -89,19 +103,19 @@ class Pipeline:
                 scores = self.scorer.score(self.describe(context, candidates))
             else:
                 base, scores = self._add_base(query, candidates, allowed, exclude)
-                scores = scores[base < len(self.trained.counts)].clip(0)
+                scores = scores[base < len(self.trained.counts)]
             scores *= rules.after_dislikes(profile.reach, self.reach.links, candidates)
         rows = candidates.rows
         if rules.is_newcomer(context):
             scores *= rules.for_newcomer(context, self.trained, rows)
         order = np.lexsort((rows, -scores))
-        order = order[: np.count_nonzero(scores)]
         return self._with_new_items(rows[order], scores[order], base)
 
     def _add_base(
         self, query: Query, candidates: Candidates, allowed: Mask | None, exclude: Rows
     ) -> tuple[Rows, Floats]:
-        rows, scores = best_rows(self.indexes, self.reach.links, query, _FROM_THE_BASE_SCORE, allowed, exclude)
+        rows, scores = self._by_base(query, _FROM_THE_BASE_SCORE, allowed, exclude)
+        rows, scores = rows[scores > 0], scores[scores > 0]
         candidates.add_first(rows[rows < len(self.trained.counts)], len(rows))
         return rows, scores
 

@@ -38,6 +38,8 @@ class Evidence(NamedTuple):
         """Rows by items of the history; 0 for a share under a tenth, and for all of a row that is not personal."""
         ties = self._ties(np.diag(self.preferences)).T
         shares = ties / (np.maximum(ties.sum(axis=1), ties.max(axis=1)) + self.priors + _TINY)[:, None]
+        # Negative ties may have taken from the whole.
+        shares /= np.maximum((shares * (shares >= _LEAST_SHARE)).sum(axis=1, keepdims=True), 1)
         return np.asarray(shares * (shares >= _LEAST_SHARE) * self.personal()[:, None])
 
     def _ties(self, weights: Floats) -> Floats:

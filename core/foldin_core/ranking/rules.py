@@ -46,7 +46,7 @@ def for_newcomer(context: Context, trained: ItemSet, rows: Rows) -> Floats:
 def habits(context: Context) -> Rows:
     """The items that the user has come back to again and again and has not given up, most often first."""
     history = context.history
-    often = history.take((history.events >= _HABIT_EVENTS) & (context.views[0] > 0))
-    spans, idle = often.times - often.first_times, float(history.times[-1]) + context.pause - often.times
+    often = history.take((history.events >= _HABIT_EVENTS) & (history.first_times > 0) & (context.views[0] > 0))
+    spans, idle = often.times - often.first_times, float(context.latest + context.pause) - often.times
     kept = often.take((spans >= _HABIT_SECONDS) & (idle <= _MISSED_TURNS * (spans / (often.events - 1))))
     return kept.items[kept.events.argsort(kind="stable")[::-1]]

@@ -4,7 +4,7 @@ import numpy as np
 
 from foldin_core.arrays import Floats
 from foldin_core.signals.signal import Candidates, Context
-from foldin_core.signals.visit import DAY, VISIT_SECONDS
+from foldin_core.signals.visit import DAY, LONG_PAUSE, VISIT_SECONDS
 
 _OFFERED = 200
 _FEATURES = ["had", "events", "weight", "days since", "days known", "visits since", "share of visits"]
@@ -30,7 +30,7 @@ class Repeats:
         places = candidates.places.take(history.items) - 1
         if places.max() < 0:
             return
-        own, now = history.take(had := places >= 0), float(history.times[-1]) + context.pause
+        own, now = history.take(had := places >= 0), float(context.latest + min(context.pause, LONG_PAUSE))
         visits = np.unique(np.append(history.times, history.first_times) // (2 * VISIT_SECONDS))
         since, known = (len(visits) - visits.searchsorted(each // (2 * VISIT_SECONDS)) for each in own[3:5])
         features = (

@@ -26,8 +26,10 @@ class Context(NamedTuple):
     """Oldest first."""
     views: Floats
     """A row of weights for each of `VIEWS`, or only for the first if order tells nothing. A dislike weighs 0."""
+    latest: int
+    """The time of the latest feedback that is no dislike."""
     pause: int
-    """Seconds since the latest feedback, rounded down to one of a few steps."""
+    """Seconds since then, rounded down to one of a few steps."""
     visit_size: int
     factors: Floats
     rating: RatingProfile | None

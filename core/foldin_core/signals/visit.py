@@ -11,7 +11,9 @@ from foldin_core.signals.signal import Candidates, Context
 VISIT_SECONDS = 1800
 """The latest visit is the feedback of this long up to the latest. It is over when as long has passed since."""
 DAY = 86_400
-_PAUSES = (0, 300, VISIT_SECONDS, 3 * 3600, DAY, 4 * DAY, 14 * DAY, 60 * DAY)
+LONG_PAUSE = 60 * DAY
+"""To the scorer, longer ones are no different."""
+_PAUSES = (0, 300, VISIT_SECONDS, 3 * 3600, *(days * DAY for days in (1, 4, 14, 30, 60, 120, 240, 480, 960)))
 
 
 def pause_between(latest: int, at: int) -> int:
@@ -29,5 +31,5 @@ class Visit:
         """The base score favours a visit that is going on."""
 
     def describe(self, context: Context, candidates: Candidates, out: Floats) -> None:
-        size, pause = np.count_nonzero(context.views[0]), context.pause
+        size, pause = np.count_nonzero(context.views[0]), min(context.pause, LONG_PAUSE)
         out.T[:] = (log(size), _PAUSES.index(pause), pause < VISIT_SECONDS, log(context.visit_size))[: len(out)]

@@ -10,10 +10,13 @@ import numpy as np
 from foldin_core.arrays import Counts, Floats, Mask, Offsets, Rows
 from foldin_core.data.events import event_strength
 from foldin_core.data.interactions import History, Interactions
+from foldin_core.data.recent import HISTORY_LIMIT, recent_part
 from foldin_core.signals.visit import VISIT_SECONDS
 from foldin_core.training.metrics import is_relevant
 
 _MOST_REPEATS = 50
+_FEWEST_ROWS, _ROWS_TIMES_PAIRS = 20, 500_000
+"""The longer a user's history, the fewer of their rows are asked for: a crawler must not set the lessons."""
 
 
 class Question(NamedTuple):
@@ -47,7 +50,8 @@ def replay(data: Interactions, training: Interactions, since: int, count: int, s
     for user, own in groupby(zip(users.tolist(), chosen.tolist(), strict=True), lambda each: each[0]):
         first, last = data.offsets[user : user + 2]
         log = _Log(user, data.history(user), liked[first:last], random)
-        questions += log.questions([pair - first for _, pair in own], since)
+        pairs = random.permutation([pair - first for _, pair in own])
+        questions += log.questions(pairs[: max(_ROWS_TIMES_PAIRS // (last - first), _FEWEST_ROWS)], since)
     return [questions[place] for place in random.permutation(len(questions))]
 
 
@@ -72,7 +76,7 @@ class _Log:
         self._pairs, self._times = pairs[order], times[order]
         self._rows_of_pair = np.bincount(pairs)
 
-    def questions(self, pairs: list[int], since: int) -> Iterator[Question]:
+    def questions(self, pairs: Offsets, since: int) -> Iterator[Question]:
         """For the rows of these pairs from that time on."""
         fresh_starts: Counter[tuple[int, int]] = Counter()
         for row in np.flatnonzero(np.isin(self._pairs, pairs) & (self._times >= since)).tolist():
@@ -92,9 +96,15 @@ class _Log:
         share = np.bincount(self._pairs[past], minlength=len(times)) / self._rows_of_pair
         events = np.ceil(self._history.events * share).astype(np.uint32)
         strengths = self._history.strengths * (_growth(events) / _growth(self._history.events))
-        history = self._history._replace(strengths=strengths, times=times, events=events).take(share > 0)
+        at = int(self._times[asked[0]])
+        ratings = _known_ratings(self._history, at + 1)
+        history = History(self._history.items, ratings, strengths, times, self._history.first_times, events).take(
+            share > 0
+        )
+        if len(history.items) > HISTORY_LIMIT:
+            history = recent_part(history, 2**31 - 1)
         answers = self._pairs[asked][self._liked[self._pairs[asked]]]
-        return Question(self._user, history, int(self._times[asked[0]]), self._history.items[answers], weight)
+        return Question(self._user, history, at, self._history.items[answers], weight)
 
 
 def rewound(data: Interactions, until: int) -> Interactions:
@@ -107,7 +117,12 @@ def rewound(data: Interactions, until: int) -> Interactions:
     pairs = data.pairs._replace(times=data.times.copy(), events=data.events.copy(), strengths=data.strengths.copy())
     pairs.times[late], pairs.events[late] = first + repeats * step, np.minimum(repeats + 1, events)
     pairs.strengths[late] *= _growth(pairs.events[late]) / _growth(events)
-    return Interactions(data.offsets, *pairs, data.n_items)
+    return Interactions(data.offsets, *pairs._replace(ratings=_known_ratings(data.pairs, until)), data.n_items)
+
+
+def _known_ratings(pairs: History, until: int) -> Floats:
+    """Before that time, for pairs that had begun by then. A pair's rating is taken to be its latest feedback."""
+    return np.where(pairs.times < until, pairs.ratings, np.float32(np.nan))
 
 
 def _growth(events: Counts) -> Floats:

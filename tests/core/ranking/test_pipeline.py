@@ -7,7 +7,8 @@ import pytest
 
 from foldin_core.kernels.features import HIDDEN
 from foldin_core.signals.signal import Candidates
-from tests.core.ranking_data import dense, history, listed, planted_model, shop, shop_model, with_copies
+from foldin_core.training import train
+from tests.core.ranking_data import dense, history, listed, planted, planted_model, shop, shop_model, with_copies
 from tests.core.rating_data import rows
 from tests.support.shop import DAY, END, ITEMS
 
@@ -143,10 +144,32 @@ def test_an_item_bought_every_week_comes_first_when_it_may_be_shown(learned):
     assert 333 not in listed(model, own, ITEMS, at=NOW)
 
 
-def test_a_habit_that_was_given_up_does_not_lead():
-    model, old = shop_model().with_scorer(None), history([333], times=END - 150 * DAY)
-    old = old._replace(first_times=old.times - 49 * DAY, events=8 * old.events)
-    assert model.recommend(model.fold_in(old.joined([old, customer()])), 1, at=NOW).rows[0] != 333
+@pytest.mark.parametrize(("days_between", "days_since"), [(7, 35), (30, 150)])
+def test_a_habit_that_was_given_up_does_not_lead(days_between, days_since):
+    model, old = shop_model().with_scorer(None), history([333], times=END)
+    old = old._replace(first_times=old.times - 7 * days_between * DAY, events=8 * old.events)
+    profile = model.fold_in(old.joined([old, customer()]))
+    firsts = [model.recommend(profile, 1, at=END + days * DAY).rows[0] for days in (days_between, days_since)]
+    assert firsts[0] == 333 != firsts[1]
+
+
+@pytest.mark.parametrize("liked", [[], [254, 256]])
+def test_a_disliked_item_comes_last_even_when_it_may_be_shown(liked):
+    own = history([*liked, 255], [5] * len(liked) + [1], times=NOW)
+    found = ranked(shop_model(rated=True), own, ITEMS, exclude=rows())
+    assert found.rows[-1] == 255 and (np.diff(found.scores) <= 0).all()
+
+
+def test_a_newcomer_with_dislikes_gets_every_new_item_once_on_a_site_without_a_scorer():
+    data = planted().part(0, 12)
+    model = with_copies(train(data), data, np.unique(data.items)[:30].tolist())
+    for item in range(40):
+        own = history([item, item + 40, item + 80], [5, 1, 1], times=NOW)
+        allowed = np.random.default_rng(item).random(model.n_rows) < 0.2
+        assert (
+            sorted(ranked(model, own, 1000, allowed=allowed).rows)
+            == np.setdiff1d(allowed.nonzero(), own.items).tolist()
+        )
 
 
 def test_only_items_tied_to_the_history_are_called_personal_and_have_a_reason():

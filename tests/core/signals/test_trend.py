@@ -86,9 +86,9 @@ def test_real_times_make_tomorrows_lists_better():
     assert score_lists(timed, past, future) > score_lists(timed, past, future, "trending")
 
 
-def advanced(model, users, items):
+def advanced(model, users, items, rating=np.nan):
     users, items = (np.array(each, np.int32) for each in np.broadcast_arrays(users, items))
-    return model.advanced(users, items, np.full(len(users), model.trained.trend.until + 3600, np.uint32))
+    return model.advanced(users, history(items, rating, times=model.trained.trend.until + 3600))
 
 
 def test_fresh_users_raise_an_item_without_a_retrain():
@@ -108,6 +108,11 @@ def test_where_trends_matter_the_scorer_follows_fresh_ones():
         for each in (model, advanced(model, range(30), item))
     )
     assert model.scorer and after > before + 10
+
+
+def test_fresh_dislikes_make_no_trend():
+    model = shop_model(rated=True)
+    assert advanced(model, range(50), 333, rating=1) is model is not advanced(model, range(50), 333, rating=5)
 
 
 def test_one_visitor_moves_no_trend_and_a_few_who_touch_everything_count_for_little():

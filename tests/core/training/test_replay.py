@@ -40,3 +40,17 @@ def test_a_repeated_item_is_rewound_to_its_earlier_events():
     earlier = rewound(from_histories([weekly], 1), START + 30 * DAY)
     assert (earlier.events.tolist(), earlier.times.tolist()) == ([5], [START + 28 * DAY])
     assert 1 < earlier.strengths[0] < 3
+
+
+def test_a_rating_that_came_after_an_items_events_is_not_known_before_its_time():
+    own = history([0, 1, 2], [1, np.nan, np.nan], strengths=1, times=START + DAY * np.array([9, 1, 10]))
+    data = from_histories([own._replace(first_times=(START + DAY * np.array([0, 1, 10])).astype(np.uint32))], 3)
+    assert np.isnan(rewound(data, START + 5 * DAY).ratings).all()
+    ratings = {asked.at: asked.history.ratings[0] for asked in replay(data, data, START + DAY, 10, seed=0)}
+    assert np.isnan(ratings[START + DAY]) and ratings[START + 10 * DAY] == 1
+
+
+def test_a_huge_history_sets_few_questions_and_each_holds_only_its_latest_part():
+    data = from_histories([history(range(30_000), times=START + 600 * np.arange(30_000))], 30_000)
+    questions = replay(data, data, START + 600 * 27_000, 20_000, seed=0)
+    assert len(questions) == 20 and {len(asked.history.items) for asked in questions} == {1000}

@@ -34,10 +34,13 @@ def ids(answer):
 def test_a_cart_leads_the_next_list_until_the_visit_is_over(shop):
     before = shop.top("u10", n=3)
     shop.post("/v1/events", events(["u10"], "255", kind="cart"))
-    (first, *_), later = shop.recommendations("u10", explain=True), shop.top("u10", n=3, at=time.time() + 20 * DAY)
+    (first, *_), later = (
+        shop.recommendations("u10", explain=True),
+        shop.recommendations("u10", at=time.time() + 20 * DAY),
+    )
     assert (first["item_id"], first["source"], first["because"][0]["item_id"]) == ("256", "personal", "255")
     assert first["because"][0]["weight"] > first["score"] / 2
-    assert "256" not in before and later != shop.top("u10", n=3)
+    assert "256" not in before and later[0]["score"] < first["score"] / 3
 
 
 def test_items_are_the_latest_feedback_are_left_out_and_are_not_stored(shop):
