@@ -74,6 +74,11 @@ def first_run(site: Site) -> features.Timings:
         del os.environ["NUMBA_CACHE_DIR"]
 
 
+def cold_retrain(site: Site) -> Cost:
+    shutil.rmtree(site.data_dir / "cache" / "feedback")
+    return retrain(site)
+
+
 def measure(
     shape: tuple[int, int, int], timings: dict[str, features.Timings], costs: dict[object, Cost]
 ) -> Iterator[Row]:
@@ -81,12 +86,10 @@ def measure(
     size = f"{len(dataset):,} rows"
     with empty_site() as site:
         import_dataset(site, dataset)
-        own = {}
+        own = {"The first training, which learns the scorer": 1000 * retrain(site).seconds}
         if shape != LARGE:
-            own["The first training, with a search"] = 1000 * retrain(site).seconds
             own["A retrain"] = 1000 * retrain(site).seconds
-            shutil.rmtree(site.data_dir / "cache" / "feedback")
-        costs[shape] = ours = retrain(site, "--no-tune")
+        costs[shape] = ours = cold_retrain(site)
         own["A retrain with no cached feedback"] = 1000 * ours.seconds
         if shape == MEDIUM:
             theirs = seconds(lambda: peers_retrain(site))
@@ -129,7 +132,8 @@ def run(data: Path, quick: bool) -> list[Row]:
     if not quick:
         with empty_site() as site:
             import_dataset(site, datasets.generate(*TENTH_OF_LARGE))
-            rows += growth_rows("50M", costs[LARGE], retrain(site, "--no-tune"))
+            retrain(site)
+            rows += growth_rows("50M", costs[LARGE], cold_retrain(site))
     features.print_timings(timings)
     return rows
 

@@ -27,7 +27,6 @@ from foldin_core.signals.liking import Liking
 from foldin_core.signals.reach import RatingScale, Reach
 from foldin_core.signals.repeats import Repeats
 from foldin_core.signals.signal import Signal
-from foldin_core.signals.transitions import Transitions
 from foldin_core.signals.trend import Fresh
 from foldin_core.signals.visit import Visit
 from foldin_core.tuning import Tuning
@@ -261,11 +260,7 @@ class Model:
 
     @cached_property
     def _scale(self) -> RatingScale | None:
-        if self.rating is None:
-            return None
-        low, high, mean, deviation = self.rating.low, self.rating.high, self.rating.mean, self.rating.deviation
-        dislike = max(mean - deviation, (mean + low) / 2)
-        return RatingScale(mean, deviation, dislike, max(dislike, min(mean, low + 0.65 * (high - low))))
+        return RatingScale.of(self.rating) if self.rating else None
 
     def _depth(self, n: int, allowed: Mask | None, diversity: float) -> int:
         if allowed is not None and len(allowed) != self.n_rows:
@@ -279,14 +274,7 @@ class Model:
         return rows[positions], scores[positions]
 
     def _evidence(self, profile: Profile, at: int, rows: Rows) -> Evidence:
-        _, query = self.pipeline.read(profile, at)
-        priors = np.zeros(len(rows), np.float32)
-        trained = rows < self.n_items
-        priors[trained] = self._indexes("best")[0].bounds.table[rows[trained], 2] * query.prior_weight
-        priors *= min(profile.reach.likes.max(), 1)  # a lone view weighs little, but it is all that there is to go by
-        links = [self.reach.links, *(s.forwards for s in self.signals.values() if isinstance(s, Transitions))]
-        weight, preferences = profile.factor_weight, query.preferences.clip(0)
-        return Evidence(rows, self._vectors(rows), priors, query.sources, preferences, self.reach, weight, links)
+        return Evidence.of(self.pipeline, profile, at, rows, self._vectors(rows))
 
     def _vectors(self, rows: Rows) -> Floats:
         """Zeros for a row that the model does not have."""

@@ -7,8 +7,11 @@ import numpy as np
 
 from foldin_core.arrays import NO_ROWS, Floats, Mask, Rows
 from foldin_core.data.sparse_rows import SparseRows
+from foldin_core.ranking.pipeline import Pipeline
+from foldin_core.ranking.profile import Profile
 from foldin_core.signals.reach import Reach
 from foldin_core.signals.signal import Candidates
+from foldin_core.signals.transitions import Transitions
 
 _LEAST_SHARE = 0.1
 _TINY = np.float32(1e-30)
@@ -26,6 +29,16 @@ class Evidence(NamedTuple):
     reach: Reach
     factor_weight: float
     links: Sequence[SparseRows]
+
+    @classmethod
+    def of(cls, pipeline: Pipeline, profile: Profile, at: int, rows: Rows, vectors: Floats) -> "Evidence":
+        (_, query), demand = pipeline.read(profile, at), pipeline.indexes[0].bounds.table[:, 2]
+        # A lone view weighs little, but it is all that there is to go by.
+        weight = query.prior_weight * min(float(profile.reach.likes.max()), 1)
+        priors = demand[np.minimum(rows, len(demand) - 1)] * (rows < len(demand)) * weight
+        links = [pipeline.reach.links, *(each.forwards for each in pipeline.signals if isinstance(each, Transitions))]
+        history = query.sources, query.preferences.clip(0)
+        return cls(rows, vectors, priors, *history, pipeline.reach, profile.factor_weight, links)
 
     def personal(self) -> Mask:
         """Whether a row's ties to the history outweigh its prior, and the ties that an average history would have."""

@@ -12,6 +12,7 @@ from foldin_core.data.sparse_rows import SparseRows
 from foldin_core.kernels.features import dots, take_roots, vector_sums
 from foldin_core.kernels.implicit import solve_row
 from foldin_core.kernels.preferences import fade, grade, pair_weights
+from foldin_core.ratings.model import RatingModel
 from foldin_core.signals.factors import Factors, ridge_for
 from foldin_core.signals.signal import Candidates, Context
 from foldin_core.tuning import Tuning
@@ -39,6 +40,12 @@ class RatingScale(NamedTuple):
     """A rating below this is a dislike."""
     like: float
     """A rating from this up is a like."""
+
+    @classmethod
+    def of(cls, model: RatingModel) -> "RatingScale":
+        dislike = max(model.mean - model.deviation, (model.mean + model.low) / 2)
+        like = min(model.mean, model.low + 0.65 * (model.high - model.low))
+        return cls(model.mean, model.deviation, dislike, max(dislike, like))
 
 
 @dataclass(frozen=True, eq=False)
