@@ -2,12 +2,13 @@
 
 import csv
 import gzip
+import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -103,12 +104,39 @@ def _records(data: Path, name: str) -> Iterator[_Record]:
         for row in _table(data / name / "events.csv.gz"):
             yield row["user_id"], row["item_id"], np.nan, int(row["timestamp"])
     elif name == "online-retail":
-        for row in _table(data / name / "online-retail.csv.gz"):
-            if row["CustomerID"] and float(row["Quantity"]) > 0:
-                bought = datetime.fromisoformat(row["InvoiceDate"]).replace(tzinfo=UTC)
-                yield row["CustomerID"].removesuffix(".0"), row["StockCode"], np.nan, int(bought.timestamp())
+        for row in invoice_lines(data):
+            yield row["CustomerID"], row["StockCode"], np.nan, row["time"]
     else:
         raise ValueError(f"No data set is called {name!r}.")
+
+
+def item_records(data: Path, name: str) -> list[dict[str, Any]]:
+    """What a set says of its items, as ``POST /v1/items`` takes it."""
+    found: dict[str, dict[str, Any]]
+    if name == "ml-latest-small":
+        rows = _table(data / name / "movies.csv")
+        found = {row["movieId"]: {"title": row["title"], "categories": row["genres"].split("|")} for row in rows}
+    elif name == "movietweetings":
+        lines = (line.split("::") for line in (data / name / "movies.dat").read_text().splitlines())
+        found = {item: {"title": title, "categories": re.findall("[^|]+", genres)} for item, title, genres in lines}
+    elif name == "goodbooks":
+        rows = _table(data / name / "books.csv")
+        found = {row["book_id"]: {"title": row["title"], "metadata": {"authors": row["authors"]}} for row in rows}
+    elif name == "online-retail":
+        found = {row["StockCode"]: {"title": row["Description"]} for row in invoice_lines(data)}
+    else:
+        found = {
+            row["item_id"]: {"categories": row["categories"].split("|")} for row in _table(data / name / "items.csv.gz")
+        }
+    return [{"item_id": item_id, **record} for item_id, record in found.items()]
+
+
+def invoice_lines(data: Path) -> Iterator[dict[str, Any]]:
+    """The shop's purchases by known customers, each with its Unix ``time``."""
+    for row in _table(data / "online-retail" / "online-retail.csv.gz"):
+        if row["CustomerID"] and float(row["Quantity"]) > 0:
+            time = int(datetime.fromisoformat(row["InvoiceDate"]).replace(tzinfo=UTC).timestamp())
+            yield row | {"CustomerID": row["CustomerID"].removesuffix(".0"), "time": time}
 
 
 def _table(path: Path) -> Iterator[dict[str, str]]:
@@ -149,6 +177,19 @@ def generate(
         share_of_year = (random.random(items)[item] + random.exponential(0.1, len(user))) % 1
     times = (1_700_000_000 + share_of_year * 365 * 86_400).astype(np.uint32)
     return Dataset(f"generated, {len(user):,} rows", _ids("u", users), _ids("i", items), user, item, ratings, times)
+
+
+def generate_records(dataset: Dataset, tastes: int = 40) -> Iterator[dict[str, Any]]:
+    """Generated records. A title has a word for the item's taste, and four from a skewed vocabulary."""
+    random = np.random.default_rng(0)
+    words = (50_000 ** random.random((len(dataset.item_ids), 4))).astype(int).tolist()
+    numbers = random.integers((10_000, 4, 10, 50), size=(len(words), 4)).tolist()
+    for row, (item_id, (cents, stock, category, brand)) in enumerate(
+        zip(dataset.item_ids.tolist(), numbers, strict=True)
+    ):
+        title = " ".join([f"t{row % tastes}", *(f"{word}w" for word in words[row])])
+        metadata = {"price": cents / 100, "stock": stock, "brand": f"b{brand}"}
+        yield {"item_id": item_id, "title": title, "categories": [f"c{category}"], "metadata": metadata}
 
 
 def _planted_ratings(random: np.random.Generator, user: Rows, item: Rows, shape: tuple[int, int]) -> Floats:

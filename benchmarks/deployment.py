@@ -1,13 +1,14 @@
 """foldin and the baseline as running servers on loopback, loaded with one data set, and wrk to load them."""
 
+import json
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import duckdb
 import numpy as np
@@ -63,6 +64,10 @@ def import_dataset(site: Site, dataset: Dataset) -> None:
     site.json("import", *kind, write_csv(dataset, site.folder / "feedback.csv"))
     for name, ids, rows in (("users", dataset.user_ids, dataset.users), ("items", dataset.item_ids, dataset.items)):
         site.write(f"{name}.txt", "\n".join(ids[np.unique(rows)].tolist()))
+
+
+def import_rows(site: Site, kind: str, rows: Iterable[Mapping[str, Any]]) -> None:
+    site.json("import", kind, site.write(f"{kind}.jsonl", "\n".join(map(json.dumps, rows))))
 
 
 def retrain(site: Site, *options: str, watching: Sequence[psutil.Process] = (), **settings: str) -> Cost:

@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks import datasets, report
 from benchmarks.datasets import Dataset
-from benchmarks.deployment import empty_site, import_dataset, seconds
+from benchmarks.deployment import empty_site, import_dataset, import_rows, seconds
 from benchmarks.report import Row
 from foldin_core.data.interactions import History
 from foldin_core.training.metrics import mark
@@ -90,9 +90,15 @@ def _case(data: Path, name: str) -> Case:
     return last_item(dataset) if name.startswith("amazon") else replay(dataset)
 
 
-def _rows(job: str, case: Case, peer: str, theirs: float) -> Iterator[Row]:
+def _rows(data: Path, job: str, case: Case, peer: str, theirs: float) -> Iterator[Row]:
     with empty_site() as site:
         import_dataset(site, case.training)
+        known = set(case.training.item_ids[case.training.items].tolist())
+        import_rows(
+            site,
+            "items",
+            (each for each in datasets.item_records(data, case.training.name) if each["item_id"] in known),
+        )
         training = seconds(lambda: site.json("train"))
         server = site.serve()
         found = (server.post("/v1/recommendations", request)["items"] for request in case.requests)
@@ -106,10 +112,10 @@ def _rows(job: str, case: Case, peer: str, theirs: float) -> Iterator[Row]:
 
 def run(data: Path, quick: bool) -> list[Row]:
     names = list(SASREC)[2:4] if quick else SASREC
-    rows = [row for name in names for row in _rows(name, _case(data, name), "SASRec", SASREC[name])]
+    rows = [row for name in names for row in _rows(data, name, _case(data, name), "SASRec", SASREC[name])]
     mean = geometric_mean(row.ratio for row in rows if row.unit == "NDCG@10")
-    rows.append(Row("The geometric mean", "SASRec", mean, 1, "ratio", mean, 1.55))
-    return [*rows, *_rows("online-retail, the next order", next_order(data), "own counts", OWN_COUNTS)]
+    rows.append(Row("The geometric mean", "SASRec", mean, 1, "ratio", mean, 1.6))
+    return [*rows, *_rows(data, "online-retail, the next order", next_order(data), "own counts", OWN_COUNTS)]
 
 
 if __name__ == "__main__":

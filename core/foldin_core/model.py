@@ -15,13 +15,16 @@ from foldin_core.data.recent import HISTORY_LIMIT, ending_in, recent_part
 from foldin_core.kernels.scan import rate
 from foldin_core.ranking.diversity import diversify, pool_size
 from foldin_core.ranking.item_set import SHORTEST_VECTOR, ItemSet
+from foldin_core.ranking.new_items import NewItem, NewRows, fold_in_item
 from foldin_core.ranking.pipeline import Pipeline
 from foldin_core.ranking.profile import Profile, blend
 from foldin_core.ranking.reasons import Evidence, strongest_reasons
 from foldin_core.ranking.scorer import Scorer
 from foldin_core.ranking.similarity import similarity_query
-from foldin_core.ranking.top_n import Index, Query, Vectors, best_rows
-from foldin_core.ratings.model import NewRatingItem, NewRatingItems, Predictions, RatingModel, RatingProfile
+from foldin_core.ranking.top_n import Index, Query, best_rows
+from foldin_core.ratings.model import NewRatingItems, Predictions, RatingModel, RatingProfile
+from foldin_core.signals.baskets import Baskets
+from foldin_core.signals.borrowing import Loans
 from foldin_core.signals.demand import Demand
 from foldin_core.signals.liking import Liking
 from foldin_core.signals.reach import RatingScale, Reach
@@ -47,15 +50,6 @@ class Ranked(NamedTuple):
     """Whether the user's own feedback is the main cause of each."""
 
 
-class NewItem(NamedTuple):
-    """An item that is newer than the model."""
-
-    vector: Floats
-    rating: NewRatingItem | None
-    users: int
-    recent: float
-
-
 @dataclass(frozen=True, eq=False)
 class Model:
     """Immutable, and safe to call from several threads. Items are rows; ties go to the lower one."""
@@ -66,9 +60,9 @@ class Model:
     signals: Mapping[str, Signal] = field(default_factory=dict)
     """Those of `FITTED_SIGNALS` that it has."""
     scorer: Scorer | None = None
+    baskets: Baskets | None = None
     report: dict[str, Any] = field(default_factory=dict)
-    new: ItemSet | None = None
-    new_ratings: NewRatingItems | None = None
+    new: NewRows | None = None
 
     @cached_property
     def tuning(self) -> Tuning:
@@ -85,16 +79,21 @@ class Model:
         return sum(len(part.counts) for part in self._parts)
 
     def fold_in(self, history: History, items: Rows = NO_ROWS, at: int | None = None) -> Profile:
-        """A pure function of the latest 1,000 items, and the latest 1,000 ratings. Only trained items count.
+        """A pure function of the latest 1,000 items, and the latest 1,000 ratings.
 
-        ``items`` are the context of a list for the moment ``at``: the latest feedback, except to predictions.
+        A new item counts as its stand-in, if it has one, and ``items``, the context of a list for the moment ``at``,
+        as the latest feedback. Neither counts for predictions.
         """
-        recent = recent_part(history, self.n_items)
+        recent, new = recent_part(history, self.n_items), self.new
         rating = self.rating.solve_user(recent) if self.rating else None
+        if new and history.items.max(initial=0) >= self.n_items:
+            recent = recent_part(new.readable(history), self.n_rows)
         if len(items):
-            moment = int(time.time()) if at is None else at
-            recent = recent_part(ending_in(recent, items, self.reach.typical_strength, moment), self.n_items)
+            longer = ending_in(recent, items, self.reach.typical_strength, int(time.time()) if at is None else at)
+            recent = recent_part(new.readable(longer) if new else longer, self.n_rows)
         latest = recent.take(slice(-HISTORY_LIMIT, None)) if len(recent.items) > HISTORY_LIMIT else recent
+        if new:
+            latest = latest._replace(items=new.stand_ins.take(latest.items))
         reach = self.reach.fold_in(latest, self.tuning, self._scale)
         return blend(recent, reach, rating, self.tuning, self.trained.trend, self._scale)
 
@@ -157,11 +156,11 @@ class Model:
         """
         if strategy == "best" and profile.latest >= 0:
             evidence = self._evidence(profile, int(time.time()) if at is None else at, rows)
-            items, weights = evidence.items, evidence.shares() * scores[:, None]
+            items, weights = profile.history.items[-len(evidence.items) :], evidence.shares() * scores[:, None]
         elif strategy == "rating":
             rating, rating_profile = self._rating_side(profile)
-            items = profile.history.items
-            weights = rating.contributions(profile.history, rating_profile, rows, self.new_ratings)
+            history = profile.history.take(profile.history.items < self.n_items)
+            items, weights = history.items, rating.contributions(history, rating_profile, rows, self.new_ratings)
         else:
             items, weights = NO_ROWS, np.empty((len(rows), 0), np.float32)
         if self._scale:
@@ -171,7 +170,7 @@ class Model:
     def similar_items(
         self, row: int, n: int, *, allowed: Mask | None = None, exclude: Rows = NO_ROWS, diversity: float = 0.0
     ) -> tuple[Rows, Floats]:
-        """The nearest items, with scores from -1 to 1; never the item itself, and none for an item without feedback."""
+        """The nearest items, with scores from -1 to 1; never the item itself, and none for an item without a vector."""
         part = next((part for part in self._parts if 0 <= row - part.first_row < len(part.counts)), None)
         if part is None or part.vectors.norms[row - part.first_row] < SHORTEST_VECTOR:
             return NO_ROWS, NO_FLOATS
@@ -192,32 +191,15 @@ class Model:
 
     def fold_in_item(self, profiles: Sequence[Profile], pairs: History, users: int) -> NewItem:
         """The mirror of `fold_in`, from the profiles and pairs of some of the ``users`` who touched a new item."""
-        _, ratings, strengths, times = pairs[:4]
-        # A visitor chooses how strong their events are, so none counts for more than a typical user does.
-        weights = np.minimum(self.reach.weights(ratings, strengths, self.tuning), 1)
-        vector = self.reach.fold_in_item([profile.reach for profile in profiles], weights, users)
-        rating_profiles = [profile.rating for profile in profiles if profile.rating]
-        rating = self.rating.fold_in_item(rating_profiles, ratings) if self.rating else None
-        trend = self.trained.trend
-        fresh = np.where(times > 0, times >= trend.horizon, trend.recent_share)
-        return NewItem(vector, rating, users, users * float(fresh.sum()) / max(len(times), 1))
+        return fold_in_item(self.trained, self.reach, self.rating, profiles, pairs, users)
 
-    def with_new_items(self, items: Sequence[NewItem]) -> "Model":
-        """A view in which these items, and no earlier new ones, follow the trained rows. Profiles stay valid."""
-        if not items:
-            return replace(self, new=None, new_ratings=None)
-        rated = [item.rating for item in items if item.rating]
-        ratings = NewRatingItems.stack(self.rating, rated) if self.rating else None
-        new = ItemSet(
-            self.n_items,
-            Vectors.coded(np.array([item.vector for item in items], np.float32)),
-            ratings.item_vectors if ratings else np.empty((len(items), 0), np.float32),
-            np.array([item.users for item in items], np.float32),
-            np.array([item.recent for item in items], np.float32),
-            self.trained.trend,
-            self.tuning,
-        )
-        return replace(self, new=new, new_ratings=ratings)
+    def with_new_items(self, items: Sequence[NewItem], loans: Loans | None = None) -> "Model":
+        """A view in which these items, and no earlier new ones, follow the trained rows.
+
+        ``loans`` has a row for each of them, and then one for each further item, which has no feedback.
+        """
+        loans = loans or Loans.none(len(items))
+        return replace(self, new=NewRows.of(self.trained, self.rating, items, loans) if len(loans.lenders) else None)
 
     def with_scorer(self, scorer: Scorer | None) -> "Model":
         """Unless the scorer was learned from other features, on other data or by another release."""
@@ -238,7 +220,7 @@ class Model:
 
     def with_trends_of(self, other: "Model") -> "Model":
         """``other`` is a view of the same trained model."""
-        new = self.new and replace(self.new, trend=other.trained.trend, bounds={})
+        new = self.new and self.new._replace(items=replace(self.new.items, trend=other.trained.trend, bounds={}))
         return replace(self, trained=other.trained, signals=other.signals, new=new)
 
     @cached_property
@@ -247,11 +229,15 @@ class Model:
         signals: list[Signal] = [Repeats(), self.reach, Visit(), *([Liking(self.rating)] if self.rating else [])]
         follows_order = "transitions" in self.signals
         parts = self._indexes("best"), self.trained, self.reach, [*signals, *self.signals.values()]
-        return Pipeline(*parts, follows_order, self.scorer)
+        return Pipeline(*parts, follows_order, self.scorer, self.new and self.new.links)
 
     @cached_property
     def _parts(self) -> list[ItemSet]:
-        return [self.trained, self.new] if self.new else [self.trained]
+        return [self.trained, self.new.items] if self.new else [self.trained]
+
+    @property
+    def new_ratings(self) -> NewRatingItems | None:
+        return self.new.ratings if self.new else None
 
     @cached_property
     def _indexes(self) -> Callable[[str], list[Index]]:

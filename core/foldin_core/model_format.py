@@ -22,6 +22,7 @@ from foldin_core.ranking.item_set import KINDS, ItemSet
 from foldin_core.ranking.scorer import Scorer
 from foldin_core.ranking.top_n import Bounds, Vectors
 from foldin_core.ratings.model import RatingModel
+from foldin_core.signals.baskets import Baskets
 from foldin_core.signals.factors import Factors
 from foldin_core.signals.fitted import FITTED_SIGNALS
 from foldin_core.signals.reach import Reach
@@ -30,7 +31,7 @@ from foldin_core.tuning import Tuning
 
 FORMAT_VERSION = 1
 _MANIFEST = "manifest.json"
-_OPTIONAL_PARTS = {"rating": RatingModel, "scorer": Scorer}
+_OPTIONAL_PARTS = {"rating": RatingModel, "scorer": Scorer, "baskets": Baskets}
 """The fields of `Model` that may be None, and their dataclasses."""
 _BOUNDS_PART = "shelf-{}"  # its name in format 1
 
@@ -119,7 +120,8 @@ def _put_together(read: Callable[[str], _Part], stored: Container[str], report: 
         **read("items"),
     )
     reach = Reach(factors, SparseRows(**read("links")), **read("reach"))
-    return Model(reach, items, rating, signals, report=report).with_scorer(optional.get("scorer"))
+    model = Model(reach, items, rating, signals, baskets=optional.get("baskets"), report=report)
+    return model.with_scorer(optional.get("scorer"))
 
 
 def _members(part: Any) -> _Part:

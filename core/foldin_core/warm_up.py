@@ -11,6 +11,8 @@ from foldin_core.ranking.item_set import ItemSet
 from foldin_core.ranking.scorer import Scorer
 from foldin_core.ranking.top_n import Vectors
 from foldin_core.ratings.model import RatingModel
+from foldin_core.signals.borrowing import Loans
+from foldin_core.signals.content import Content, ContentIndex
 from foldin_core.signals.factors import Factors
 from foldin_core.signals.reach import Reach
 from foldin_core.signals.signal import HALF_LIVES, Signal
@@ -27,6 +29,9 @@ def warm_up() -> None:
     profile = model.fold_in(History.once(rows, ones, ones, np.zeros(2, np.uint32)))
     model.predict(profile, rows)
     model.explain(profile, *model.recommend(profile, 2)[:2])
+    index = ContentIndex(model.reach.links, model.trained.counts)
+    index.similar(0, 1, np.ones(model.n_items, np.bool_))
+    model.with_new_items([], Loans(*index.lenders(rows)))
 
 
 def _made_up_model() -> Model:
@@ -56,6 +61,7 @@ def _made_up_model() -> Model:
     items = ItemSet(0, Vectors.coded(square), square, ones, ones, Trend(1.0, 1.0, 0, 1.0), Tuning())
     mix = np.zeros((len(HALF_LIVES) * WIDTH, WIDTH), np.float32)
     signals: dict[str, Signal] = {
+        "content": Content(links),
         "transitions": Transitions(links, links),
         "successor": Successor(mix[:size], mix[:size], ones, mix, links.columns),
     }

@@ -11,6 +11,8 @@ RESERVED_IDS = (".", "..")
 """Clients and proxies resolve these path segments, so they could never be asked for."""
 
 MAX_TITLE_LENGTH = 2_000
+MAX_DESCRIPTION_LENGTH = 20_000
+MAX_EMBEDDING_LENGTH = 4_096
 MAX_CATEGORIES = 100
 MAX_CATEGORY_LENGTH = 256
 MAX_METADATA_BYTES = 16_384
@@ -18,7 +20,9 @@ MAX_METADATA_DEPTH = 16
 MAX_EVENT_VALUE = 1e15
 MAX_EVENT_TYPES = 32
 """Memory keeps the types of a user's events on an item as the bits of one word."""
-DISMISS = "dismiss"
+DISMISS, PURCHASE, REFUND = "dismiss", "purchase", "refund"
+REFUND_KEY = -1
+"""A refund is stored as an event, but memory holds only the purchases that are left. So its type needs no bit."""
 
 NO_TIME = -(2**62)
 """Times are Unix microseconds. This one stands for "unknown", and so loses to every real one."""

@@ -76,7 +76,7 @@ def with_copies(model, data, items):
 
 def plain_scores(model, profile, strategy="best"):
     """Every row's score in float64, with no bounds, codes or heap."""
-    parts = [model.trained, model.new] if model.new else [model.trained]
+    parts = [model.trained, model.new.items] if model.new else [model.trained]
     if strategy in ("popular", "trending"):
         return np.concatenate([part.counts if strategy == "popular" else part.recent for part in parts])
     rating_vectors = np.concatenate([part.rating_vectors for part in parts]).astype(np.float64)

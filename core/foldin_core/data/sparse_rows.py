@@ -11,6 +11,7 @@ from foldin_core.arrays import Floats, Mask, Offsets, Rows
 from foldin_core.data.blocks import Own
 from foldin_core.data.interactions import Interactions
 from foldin_core.data.threads import Block, run_tasks
+from foldin_core.kernels.links import keep_strongest
 from foldin_core.kernels.sparse import sum_columns, transpose
 
 _Result = TypeVar("_Result")
@@ -22,7 +23,7 @@ def spans(starts: Offsets | Rows, lengths: Offsets | Rows) -> Offsets:
 
 
 class SparseRows(NamedTuple):
-    """Row ``r`` holds ``columns[offsets[r]:offsets[r + 1]]``, ascending, and their values."""
+    """Row ``r`` holds ``columns[offsets[r]:offsets[r + 1]]`` and their values."""
 
     offsets: Offsets
     columns: Rows
@@ -36,6 +37,14 @@ class SparseRows(NamedTuple):
         return cls(rated.offsets, rated.items, rated.ratings)
 
     @classmethod
+    def joined(cls, parts: Sequence["SparseRows"]) -> "SparseRows":
+        """The rows of each part in turn."""
+        offsets, columns, values = zip(*parts, strict=True)
+        return cls(
+            np.concatenate([[0], *map(np.diff, offsets)]).cumsum(), np.concatenate(columns), np.concatenate(values)
+        )
+
+    @classmethod
     def heaps(cls, offsets: Offsets) -> "SparseRows":
         """An empty heap for each row, as `foldin_core.kernels.heap` has them."""
         return cls(offsets, np.full(offsets[-1], -1, np.int32), np.full(offsets[-1], -np.inf, np.float32))
@@ -43,6 +52,9 @@ class SparseRows(NamedTuple):
     def select(self, keep: Mask) -> "SparseRows":
         kept = np.flatnonzero(keep)
         return SparseRows(kept.searchsorted(self.offsets), self.columns[kept], self.values[kept])
+
+    def equals(self, other: "SparseRows") -> bool:
+        return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in self._fields)
 
     def counts(self) -> Floats:
         return np.diff(self.offsets).astype(np.float32)
@@ -64,6 +76,18 @@ class SparseRows(NamedTuple):
         counts = (self.offsets[rows + 1] - self.offsets[rows]).clip(max=most)
         places = spans(self.offsets[rows], counts)
         return SparseRows(np.concatenate(([0], np.cumsum(counts))), self.columns[places], self.values[places])
+
+    def strongest(self, most: int) -> "SparseRows":
+        """Each row's highest values, in no order."""
+        kept = SparseRows.heaps(np.append(0, np.diff(self.offsets).clip(max=most).cumsum()))
+        keep_strongest(0, len(self.offsets) - 1, self, kept)
+        return kept
+
+    def beside(self, other: "SparseRows") -> "SparseRows":
+        """Each row followed by the other's. A column may then be in a row twice."""
+        places = self.offsets[1:].repeat(np.diff(other.offsets))
+        columns, values = np.insert(self.columns, places, other.columns), np.insert(self.values, places, other.values)
+        return SparseRows(self.offsets + other.offsets, columns, values)
 
     def sums_of(self, amounts: Floats) -> Floats:
         """For each row, the sum of ``amounts`` over its columns."""

@@ -67,7 +67,7 @@ def link_sums(
     for k in range(len(out)):
         for place in range(out.shape[1]):
             out[k, place] = 0
-    hits = np.empty(LINKS_PER_ITEM, np.uint64)
+    hits = np.empty(2 * LINKS_PER_ITEM, np.uint64)  # learned and borrowed
     for n in range(len(sources)):
         heaviest, count = np.float32(0), np.uint64(0)
         for k in range(len(weights)):

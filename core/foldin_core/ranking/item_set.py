@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from foldin_core.arrays import Floats
+from foldin_core.data.sparse_rows import SparseRows
 from foldin_core.ranking.top_n import Bounds, Index, Vectors, row_norms
 from foldin_core.ratings.model import FIRST_FACTOR
 from foldin_core.signals.trend import Fresh, Trend
@@ -37,6 +38,8 @@ class ItemSet:
     """Those of `KINDS` that have been asked for or loaded."""
     typical_rating_square: float = -1.0
     """The squared length of an item's rating factors, averaged over feedback. It is worked out if not given."""
+    links: SparseRows | None = None
+    """For new items: from each trained item to their places in this set."""
 
     def __post_init__(self) -> None:
         if self.typical_rating_square < 0:
@@ -54,7 +57,9 @@ class ItemSet:
         if kind not in self.bounds:
             self.bounds[kind] = self._arrange(kind)
         vectors = Vectors.plain(self.rating_vectors) if kind == "rating" else self.vectors
-        return Index(self.first_row, self.bounds[kind], vectors, self.rating_vectors)
+        return Index(
+            self.first_row, self.bounds[kind], vectors, self.rating_vectors, self.links if kind == "best" else None
+        )
 
     def _arrange(self, kind: str) -> Bounds:
         if kind == "best":

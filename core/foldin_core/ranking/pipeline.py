@@ -8,6 +8,7 @@ from itertools import accumulate
 import numpy as np
 
 from foldin_core.arrays import NO_FLOATS, NO_ROWS, Floats, Mask, Rows
+from foldin_core.data.sparse_rows import SparseRows
 from foldin_core.kernels.preferences import weigh_views
 from foldin_core.ranking import rules
 from foldin_core.ranking.item_set import ItemSet
@@ -32,6 +33,8 @@ class Pipeline:
     follows_order: bool
     scorer: Scorer | None
     """The base score stands in for a missing one."""
+    new_links: SparseRows | None
+    """Those that lead to new items."""
 
     @cached_property
     def features(self) -> list[str]:
@@ -57,13 +60,13 @@ class Pipeline:
         if pause < VISIT_SECONDS:
             pull = self.reach.pulls(reach.items, (preferences - reach.preferences)[None])[0]
             query = query._replace(vector=query.vector + pull * profile.factor_weight, preferences=preferences)
-        return Context(history, views, profile.latest, pause, size, reach.factors, profile.rating), query
+        return Context(history, reach.items, views, profile.latest, pause, size, reach.factors, profile.rating), query
 
     def retrieve(
         self, context: Context, query: Query, candidates: Candidates, allowed: Mask | None, exclude: Rows
-    ) -> Rows:
+    ) -> tuple[Rows, Floats]:
         """Gather the candidates. Returns the base score's best, whose new items are no candidates."""
-        base, _ = self._add_base(query, candidates, allowed, np.concatenate((exclude, context.history.items)))
+        base = self._add_base(query, candidates, allowed, np.concatenate((exclude, context.history.items)))
         for signal in self.signals:
             signal.offer(context, candidates)
         return base
@@ -97,19 +100,19 @@ class Pipeline:
     def _ranked_candidates(
         self, profile: Profile, context: Context, query: Query, allowed: Mask | None, exclude: Rows
     ) -> tuple[Rows, Floats]:
-        with Candidates(self._n_rows, allowed, exclude) as candidates:
+        with Candidates(self.n_rows, allowed, exclude) as candidates:
             if self.scorer:
-                base = self.retrieve(context, query, candidates, allowed, exclude)
+                base, base_scores = self.retrieve(context, query, candidates, allowed, exclude)
                 scores = self.scorer.score(self.describe(context, candidates))
             else:
-                base, scores = self._add_base(query, candidates, allowed, exclude)
-                scores = scores[base < len(self.trained.counts)]
+                base, base_scores = self._add_base(query, candidates, allowed, exclude)
+                scores = base_scores[base < len(self.trained.counts)]
             scores *= rules.after_dislikes(profile.reach, self.reach.links, candidates)
         rows = candidates.rows
         if rules.is_newcomer(context):
             scores *= rules.for_newcomer(context, self.trained, rows)
         order = np.lexsort((rows, -scores))
-        return self._with_new_items(rows[order], scores[order], base)
+        return self._with_new_items(rows[order], scores[order], base, base_scores)
 
     def _add_base(
         self, query: Query, candidates: Candidates, allowed: Mask | None, exclude: Rows
@@ -119,25 +122,25 @@ class Pipeline:
         candidates.add_first(rows[rows < len(self.trained.counts)], len(rows))
         return rows, scores
 
-    def _with_new_items(self, rows: Rows, scores: Floats, base: Rows) -> tuple[Rows, Floats]:
+    def _with_new_items(self, rows: Rows, scores: Floats, base: Rows, base_scores: Floats) -> tuple[Rows, Floats]:
         """Most signals know nothing of a new item, so it takes the place that the base score gives it."""
         if len(self.indexes) == 1 or not len(places := np.flatnonzero(base >= len(self.trained.counts))):
             return rows, scores
         before = places - np.arange(len(places))
-        equals = scores.take(before, mode="clip") if len(scores) else 1
+        equals = scores.take(before, mode="clip") if len(scores) else base_scores[places]
         return np.insert(rows, before, base[places]), np.insert(scores, before, equals)
 
     def _led_by(
         self, leaders: Rows, rows: Rows, scores: Floats, allowed: Mask | None, exclude: Rows
     ) -> tuple[Rows, Floats]:
-        with Candidates(self._n_rows, allowed, exclude) as shown:
+        with Candidates(self.n_rows, allowed, exclude) as shown:
             shown.add_first(leaders, len(leaders))
             others = shown.places[rows] == 0
         leading = np.repeat(scores[:1], len(shown.rows))
         return np.append(shown.rows, rows[others]), np.append(leading, scores[others])
 
     @cached_property
-    def _n_rows(self) -> int:
+    def n_rows(self) -> int:
         return sum(len(index.bounds.table) for index in self.indexes)
 
     @cached_property

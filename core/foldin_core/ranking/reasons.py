@@ -29,6 +29,7 @@ class Evidence(NamedTuple):
     reach: Reach
     factor_weight: float
     links: Sequence[SparseRows]
+    n_rows: int
 
     @classmethod
     def of(cls, pipeline: Pipeline, profile: Profile, at: int, rows: Rows, vectors: Floats) -> "Evidence":
@@ -37,8 +38,9 @@ class Evidence(NamedTuple):
         weight = query.prior_weight * min(float(profile.reach.likes.max()), 1)
         priors = demand[np.minimum(rows, len(demand) - 1)] * (rows < len(demand)) * weight
         links = [pipeline.reach.links, *(each.forwards for each in pipeline.signals if isinstance(each, Transitions))]
+        links += filter(None, [pipeline.new_links])
         history = query.sources, query.preferences.clip(0)
-        return cls(rows, vectors, priors, *history, pipeline.reach, profile.factor_weight, links)
+        return cls(rows, vectors, priors, *history, pipeline.reach, profile.factor_weight, links, pipeline.n_rows)
 
     def personal(self) -> Mask:
         """Whether a row's ties to the history outweigh its prior, and the ties that an average history would have."""
@@ -57,8 +59,8 @@ class Evidence(NamedTuple):
 
     def _ties(self, weights: Floats) -> Floats:
         ties = self.reach.pulls(self.items, weights) @ self.vectors.T * np.float32(self.factor_weight)
-        linked, n_rows = np.empty_like(ties), max(len(self.reach.factors.vectors), int(self.rows.max(initial=0)) + 1)
-        with Candidates(n_rows, None, NO_ROWS, len(self.rows)) as candidates:
+        linked = np.empty_like(ties)
+        with Candidates(self.n_rows, None, NO_ROWS, len(self.rows)) as candidates:
             candidates.add_first(self.rows, len(self.rows))
             for links in self.links:
                 candidates.sum_links(links, self.items, weights, linked)

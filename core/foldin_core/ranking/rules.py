@@ -39,7 +39,7 @@ def for_newcomer(context: Context, trained: ItemSet, rows: Rows) -> Floats:
 
     Newcomers do go on to the best sellers, but they can find those anywhere. They look for an answer to what they did.
     """
-    liked = context.history.items.compress(context.views[0] > 0)
+    liked = context.items.compress(context.views[0] > 0)
     return likeness(liked, rows, trained) ** np.float32(_LIKENESS_POWER / len(liked) ** 0.5)
 
 

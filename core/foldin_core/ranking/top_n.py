@@ -38,7 +38,7 @@ class Query(NamedTuple):
     """The chance of a like is the logistic function of this times the predicted rating less the pivot. 0 is none."""
     like_pivot: float = 0.0
     unlinked_gain: float = 1.0
-    """What the vector is multiplied by for items that no link can lead to."""
+    """What the vector is multiplied by for new items, to which no learned link leads."""
 
 
 class Bounds(NamedTuple):
@@ -112,6 +112,8 @@ class Index(NamedTuple):
     bounds: Bounds
     vectors: Vectors
     rating_vectors: Floats
+    links: SparseRows | None = None
+    """Those that lead here, unless it starts at row 0."""
 
 
 def row_norms(vectors: Floats) -> Floats:
@@ -121,16 +123,16 @@ def row_norms(vectors: Floats) -> Floats:
 def best_rows(
     indexes: Sequence[Index], links: SparseRows, query: Query, n: int, allowed: Mask | None, exclude: Rows
 ) -> tuple[Rows, Floats]:
-    """The top ``n`` rows and their scores, with ties by row. Links lead only to the index that starts at row 0."""
+    """The top ``n`` rows and their scores, with ties by row. ``links`` lead to the index that starts at row 0."""
     if n <= 0:
         return NO_ROWS, NO_FLOATS
     scores, rows = np.empty(n, np.float32), np.empty(n, np.int32)
     scores.fill(-np.inf)
     rows.fill(-1)
     vector, prior_weight, sources, preferences, rating_vector, like_slope, like_pivot, unlinked_gain = query
-    for first_row, (table, frame, order, limits), (vectors, _, codes, steps), rating_vectors in indexes:
+    for first_row, (table, frame, order, limits), (vectors, _, codes, steps), rating_vectors, own_links in indexes:
         if first_row:
-            vector, sources = query.vector * unlinked_gain, NO_ROWS
+            vector, links, sources = query.vector * unlinked_gain, own_links or links, sources if own_links else NO_ROWS
         if allowed is not None and len(order) > _LARGE:
             own = allowed[first_row : first_row + len(order)]
             if np.count_nonzero(own) < len(order) // 32:

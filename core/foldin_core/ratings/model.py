@@ -166,7 +166,7 @@ class RatingModel:
             rows,
             (self.item_vectors, self.item_variances, self.item_counts, self.item_weights),
             (new or self._no_new_items)[:],
-            self._unknown_item,
+            self.unrated_item[:2],
             (profile.vector, profile.mean, profile.lower, profile.noise, profile.rated),
             self.user_prior[3],
             (self.low, self.high, self.mean, _DEVIATIONS_FOR_90_PERCENT * self.deviation),
@@ -202,6 +202,12 @@ class RatingModel:
         return self._embedding(profile.mean, USER_BIAS)
 
     @cached_property
+    def unrated_item(self) -> NewRatingItem:
+        """What is believed of an item before its first rating."""
+        mean, constant, _, free = self.item_prior
+        return NewRatingItem(mean, free / constant, 0)
+
+    @cached_property
     def _rule(self) -> tuple[float, float, float, float, float]:
         return self.offset, self.deviation, self.doubt, self.noise_precision, NOISE_BELIEF
 
@@ -209,14 +215,9 @@ class RatingModel:
     def _no_new_items(self) -> NewRatingItems:
         return NewRatingItems.stack(self, [])
 
-    @cached_property
-    def _unknown_item(self) -> tuple[Floats, Floats]:
-        mean, constant, _, free = self.item_prior
-        return mean, free / constant
-
     def _item_vector(self, row: int, new: NewRatingItems | None) -> Floats:
         if row < 0:
-            return self._unknown_item[0]
+            return self.unrated_item.vector
         vectors = self.item_vectors if row < self.n_items else (new or self._no_new_items).item_vectors
         return np.asarray(vectors[row if row < self.n_items else row - self.n_items])
 

@@ -2,6 +2,7 @@
 
 from typing import Protocol, Self
 
+from foldin_core.signals.content import Content
 from foldin_core.signals.demand import Demand
 from foldin_core.signals.signal import Signal
 from foldin_core.signals.source import Source
@@ -17,4 +18,9 @@ class FittedSignal(Signal, Protocol):
         """None if the data has nothing for it."""
 
 
-FITTED_SIGNALS: dict[str, type[FittedSignal]] = {"successor": Successor, "transitions": Transitions, "demand": Demand}
+FITTED_SIGNALS: dict[str, type[FittedSignal]] = {
+    "successor": Successor,
+    "transitions": Transitions,
+    "demand": Demand,
+    "content": Content,
+}

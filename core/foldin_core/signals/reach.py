@@ -99,7 +99,7 @@ class Reach:
         """The base score has offered its best already."""
 
     def describe(self, context: Context, candidates: Candidates, out: Floats) -> None:
-        items, views = context.history.items, context.views
+        items, views = context.items, context.views
         candidates.sum_links(self.links, items, views, out[: len(views)])
         dots(self.pulls(items, views), self.factors.vectors, candidates.rows, out[len(views) : -1])
         dots(context.factors[None], self.factors.vectors, candidates.rows, out[-1:])

@@ -20,7 +20,7 @@ class Repeats:
     def offer(self, context: Context, candidates: Candidates) -> None:
         history = context.history
         if candidates.places.take(history.items).max() == 0:
-            liked = np.flatnonzero(context.views[0])
+            liked = np.flatnonzero(context.views[0] * (history.items == context.items))
             merits = history.events[liked] + liked / len(history.items)
             candidates.add_best(history.items[liked], merits.astype(np.float32), _OFFERED)
 

@@ -24,6 +24,8 @@ class Context(NamedTuple):
 
     history: History
     """Oldest first."""
+    items: Rows
+    """Its items as trained rows: a new one is replaced by its stand-in."""
     views: Floats
     """A row of weights for each of `VIEWS`, or only for the first if order tells nothing. A dislike weighs 0."""
     latest: int

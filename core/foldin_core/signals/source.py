@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from foldin_core.data.blocks import Histories
 from foldin_core.data.sequences import Sequences
+from foldin_core.data.sparse_rows import SparseRows
 from foldin_core.progress import Progress
 from foldin_core.signals.trend import Clock
 
@@ -15,6 +16,8 @@ class Source:
     clock: Clock
     sequences: Sequences | None
     """None if order tells nothing."""
+    content: SparseRows | None
+    """Each item's `content_vectors`, if there are any."""
     seed: int
     pool: Executor
     progress: Progress

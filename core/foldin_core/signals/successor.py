@@ -50,5 +50,5 @@ class Successor:
         out[0] = self._logits(context, candidates.rows)
 
     def _logits(self, context: Context, rows: Rows) -> Floats:
-        means = vector_sums(self.inputs, context.history.items, context.views[1 : 1 + len(HALF_LIVES)])
+        means = vector_sums(self.inputs, context.items, context.views[1 : 1 + len(HALF_LIVES)])
         return successor_logits(means, self.mix, self.outputs, self.biases, rows)

@@ -49,10 +49,10 @@ class Transitions:
 
     def offer(self, context: Context, candidates: Candidates) -> None:
         latest = slice(-_OFFERING_ITEMS, None)
-        candidates.add_linked(self.forwards, context.history.items[latest], context.views[_SHORT, latest], _OFFERED)
+        candidates.add_linked(self.forwards, context.items[latest], context.views[_SHORT, latest], _OFFERED)
 
     def describe(self, context: Context, candidates: Candidates, out: Floats) -> None:
-        items, views = context.history.items, context.views[1:]
+        items, views = context.items, context.views[1:]
         candidates.sum_links(self.forwards, items, views, out[: len(views)])
         candidates.sum_links(self.backwards, items, views, out[len(views) :])
         take_roots(out)

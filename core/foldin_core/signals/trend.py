@@ -51,7 +51,7 @@ class Clock(NamedTuple):
     def decay(self, half_life: float) -> Callable[[Seconds], Floats]:
         """From times to the weight of their feedback: 1 now, and half as much for each half-life before."""
         weights = (0.5 ** (self.ages / half_life)).astype(np.float32)
-        return lambda times: weights[_ticks(times, self.first_tick)]
+        return lambda times: weights.take(_ticks(times, self.first_tick), mode="clip")
 
     def time_at(self, age: float) -> int:
         """The earliest time that is no older than this; 0 if none is."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from foldin_core.arrays import Floats, Rows
 from foldin_core.data.interactions import History, Interactions
+from foldin_core.data.sparse_rows import SparseRows
 from foldin_core.data.threads import thread_pool
 from foldin_core.errors import TrainingError
 from foldin_core.model import Model, Strategy
@@ -47,6 +48,7 @@ class _Method(NamedTuple):
 def evaluate(
     interactions: Interactions,
     *,
+    terms: SparseRows | None = None,
     split: Literal["random", "time"] = "random",
     seed: int = 0,
     threads: int | None = None,
@@ -70,7 +72,8 @@ def evaluate(
     held = held.select(np.isin(held.users(), raters[: _USERS_ON_LARGE_DATA if large else _USERS_FOR_RATINGS]))
 
     def fit(data: Interactions, start: float, end: float) -> Model:
-        return train(data, TrainingSettings(seed=seed), threads=threads, progress=part_of(progress, start, end))
+        share = part_of(progress, start, end)
+        return train(data, TrainingSettings(seed=seed), terms=terms, threads=threads, progress=share)
 
     start = time.perf_counter()
     model = fit(training, 0, 0.2)

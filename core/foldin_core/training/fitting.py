@@ -16,6 +16,7 @@ from foldin_core.ranking.item_set import ItemSet
 from foldin_core.ranking.top_n import Vectors
 from foldin_core.ratings.training import train_rating_model
 from foldin_core.settings import TrainingSettings
+from foldin_core.signals.borrowing import with_borrowed_links
 from foldin_core.signals.factors import fit_factors
 from foldin_core.signals.fitted import FITTED_SIGNALS
 from foldin_core.signals.links import count_overlaps, learn_links
@@ -26,7 +27,9 @@ from foldin_core.signals.trend import Clock, Trend
 from foldin_core.tuning import Tuning
 
 
-def fit_base(data: Histories, settings: TrainingSettings, pool: Executor, progress: Progress) -> Model:
+def fit_base(
+    data: Histories, content: SparseRows | None, settings: TrainingSettings, pool: Executor, progress: Progress
+) -> Model:
     """A model that predicts, and ranks by the base score. Every pair must have a rating or a strength."""
     counts, n_ratings, touched, logarithms = np.zeros(data.n_items, np.int64), 0, 0, 0.0
     for shard in shards(data):
@@ -46,8 +49,10 @@ def fit_base(data: Histories, settings: TrainingSettings, pool: Executor, progre
     overlaps = count_overlaps(by_user, by_item, pool)
     progress(0.9)
     users, links = counts.astype(np.float32), learn_links(overlaps, pool)
-    reach = Reach(factors, links, typical_strength, clock.runs).with_usual_ties(users, tuning.factor_weight)
     trend, recent = Trend.fit(data, users, clock, tuning.trend_half_life)
+    if content:
+        links = with_borrowed_links(links, content, users, recent, pool)
+    reach = Reach(factors, links, typical_strength, clock.runs).with_usual_ties(users, tuning.factor_weight)
     progress(1)
     rating_vectors = rating.item_vectors if rating else np.empty((data.n_items, 0), np.float32)
     items = ItemSet(0, Vectors.coded(factors.vectors), rating_vectors, users, recent, trend, tuning)
@@ -57,10 +62,11 @@ def fit_base(data: Histories, settings: TrainingSettings, pool: Executor, progre
 
 
 def fit_signals(
-    data: Histories, follow_order: bool, seed: int, pool: Executor, progress: Progress
+    data: Histories, content: SparseRows | None, follow_order: bool, seed: int, pool: Executor, progress: Progress
 ) -> dict[str, Signal]:
     """The further signals that a scorer reads."""
-    source = Source(data, Clock.of(data), Sequences.of(data, seed) if follow_order else None, seed, pool, progress)
+    sequences = Sequences.of(data, seed) if follow_order else None
+    source = Source(data, Clock.of(data), sequences, content, seed, pool, progress)
     return {name: signal for name, kind in FITTED_SIGNALS.items() if (signal := kind.fit(source))}
 
 

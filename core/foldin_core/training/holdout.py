@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from foldin_core.arrays import Rows
+from foldin_core.arrays import NO_ROWS, Rows
 from foldin_core.data.blocks import Histories, shard_blocks
 from foldin_core.data.interactions import Interactions
 from foldin_core.signals.trend import TICK, Clock
@@ -26,16 +26,18 @@ class Split(NamedTuple):
     """For users with a history: all that they liked among the held-out pairs."""
     next: list[Question]
     """The replay of a split by time."""
+    items: Rows = NO_ROWS
+    """In the split of a sample, the row that each item has in the whole."""
 
 
 def hold_out(data: Histories, seed: int, questions: int, *, to_learn: bool) -> Split | None:
     """Split a sample of the users: by time if that leaves enough to ask, or else at random. None if too small."""
-    sample = _sample(data, _PAIRS_TO_LEARN if to_learn else _PAIRS_TO_JUDGE, seed)
+    sample, items = _sample(data, _PAIRS_TO_LEARN if to_learn else _PAIRS_TO_JUDGE, seed)
     split = split_by_time(sample, seed, questions) if Clock.of(sample).runs else None
     if split and len(split.next) >= min(_FEWEST_QUESTIONS_BY_TIME, questions / 10):
-        return split
+        return split._replace(items=items)
     split = split_at_random(sample, 0.12, seed, questions)
-    return split if len(split.later) >= _FEWEST_USERS else None
+    return split._replace(items=items) if len(split.later) >= _FEWEST_USERS else None
 
 
 def split_by_time(data: Interactions, seed: int, questions: int) -> Split | None:
@@ -71,8 +73,8 @@ def shuffled(users: Any) -> Rows:
     return np.asarray(users[np.argsort(users.astype(np.uint32) * np.uint32(2_654_435_761))], np.int32)
 
 
-def _sample(data: Histories, pairs: int, seed: int) -> Interactions:
-    """Whole users, with about that many pairs. Users and items without pairs are dropped."""
+def _sample(data: Histories, pairs: int, seed: int) -> tuple[Interactions, Rows]:
+    """Whole users, with about that many pairs, and their items. Users and items without pairs are dropped."""
     share = pairs / len(data)
     lengths = np.diff(data.offsets)
     chosen = lengths > 0
@@ -84,5 +86,6 @@ def _sample(data: Histories, pairs: int, seed: int) -> Interactions:
             for first, last in shard_blocks(data.offsets)
         ]
     )
-    rows = np.cumsum(np.bincount(sample.items, minlength=1) > 0, dtype=np.int32) - np.int32(1)
-    return replace(sample, offsets=np.unique(sample.offsets), items=rows[sample.items], n_items=int(rows[-1]) + 1)
+    kept = np.bincount(sample.items, minlength=1) > 0
+    rows, items = np.cumsum(kept, dtype=np.int32) - np.int32(1), np.flatnonzero(kept).astype(np.int32)
+    return replace(sample, offsets=np.unique(sample.offsets), items=rows[sample.items], n_items=len(items)), items

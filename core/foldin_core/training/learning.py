@@ -15,8 +15,8 @@ from foldin_core.training.replay import Question
 
 _FEWEST_LESSONS = 150
 _KEPT, _KEPT_ANSWERS = 64, 16
-_STEPS, _BATCH = 1000, 64
-_RATE, _DECAY = 0.01, 0.4
+_STEPS, _BATCH = 2000, 64
+_RATE, _DECAY, _LEVELLING = 0.01, 0.4, 0.005
 _LEAST_REPEATS = 0.02
 _NEWCOMER_ITEMS, _CUT_SHORT = 10, 0.15
 
@@ -118,8 +118,11 @@ def _descend(
         inputs = features[batch].reshape(-1, size)
         hidden = np.maximum(inputs @ first + biases, 0)
         logits = (hidden @ last + inputs @ linear).reshape(_BATCH, _KEPT) + offsets[batch]
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        errors = (odds / odds.sum(axis=1, keepdims=True) - targets[batch]).ravel() / _BATCH
+        odds = np.exp(logits - (peaks := logits.max(axis=1, keepdims=True)))
+        totals = odds.sum(axis=1, keepdims=True)
+        # A softmax does not care how high a lesson's logits lie, so unless they are held together they drift apart.
+        drift = (levels := peaks + np.log(totals)) - levels.mean()
+        errors = (odds / totals * (1 + _LEVELLING * drift) - targets[batch]).ravel() / _BATCH
         active = np.sign(hidden)
         gradients = (inputs.T * errors) @ active * last, errors @ active * last, errors @ hidden, errors @ inputs
         rate = _RATE * min(1, 2 * (1 - step / steps) + 0.02)

@@ -7,12 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from foldin_core.data.blocks import Histories, shards
+from foldin_core.data.sparse_rows import SparseRows
 from foldin_core.data.threads import thread_pool
 from foldin_core.errors import TrainingError
 from foldin_core.model import Model
 from foldin_core.progress import Progress, part_of, unwatched
 from foldin_core.ranking.scorer import Scorer
 from foldin_core.settings import TrainingSettings
+from foldin_core.signals.baskets import Baskets, Orders
+from foldin_core.signals.content import Content, content_vectors
 from foldin_core.signals.trend import Clock
 from foldin_core.training.fitting import fit_base, fit_signals
 from foldin_core.training.holdout import Split, hold_out
@@ -35,12 +38,16 @@ def train(
     interactions: Histories,
     settings: TrainingSettings = _DEFAULT_SETTINGS,
     *,
+    terms: SparseRows | None = None,
+    orders: Orders | None = None,
     previous: Model | None = None,
     tune: bool | None = None,
     threads: int | None = None,
     progress: Progress = unwatched,
 ) -> Model:
     """The same data, settings and previous scorer give the same model, on any number of threads or workers.
+
+    ``terms`` are the `item_terms` of the items' records, by row.
 
     By default the ``previous`` model's scorer is kept until the data has grown by a quarter or changed in kind;
     ``tune`` forces or forbids learning one. The model's ``report`` holds its holdout figures and, under ``rejection``,
@@ -54,15 +61,23 @@ def train(
         raise TrainingError("There are no ratings or events to train on.")
     if any(not np.isfinite(shard.strengths).all() or np.isinf(shard.ratings).any() for shard in shards(data)):
         raise TrainingError("The ratings and the strengths of events must be finite.")
+    content = content_vectors(terms) if terms else None
+    if content and not len(content.columns):
+        content = None
     scorer = previous.scorer if previous else None
     learned_on = previous.report["tuning"]["pairs"] if previous and scorer else 0
     if tune is None:
-        tune = not previous or len(data) >= _GROWTH_TO_LEARN_AGAIN * learned_on or _kind_differs(data, previous)
+        tune = (
+            not previous or len(data) >= _GROWTH_TO_LEARN_AGAIN * learned_on or _kind_differs(data, content, previous)
+        )
 
     trial_end = 0.65 if tune else 0.3
     with thread_pool(threads) as pool:
-        trial = _try_out(data, settings, scorer, tune, pool, part_of(progress, 0, trial_end))
-        model = _fit(data, settings, trial.scorer, pool, part_of(progress, trial_end, 1))
+        fitter = _Fitter(data, content, settings, pool)
+        trial = _try_out(fitter, scorer, tune, part_of(progress, 0, trial_end))
+        model = fitter.fit(trial.scorer, part_of(progress, trial_end, 1))
+        if orders:
+            model = replace(model, baskets=Baskets.fit(orders, data.n_items, Clock.of(data), content, pool))
     if not np.isfinite(model.trained.vectors.norms).all() or not np.isfinite(model.reach.links.values).all():
         raise TrainingError("Training gave item vectors that are not finite.")
     tuned = bool(tune and model.scorer)
@@ -71,52 +86,55 @@ def train(
     return replace(model, report=model.report | report | {"holdout": trial.holdout, "rejection": trial.rejection})
 
 
-def _kind_differs(data: Histories, model: Model) -> bool:
-    """Whether the data has gained or lost its times or its ratings."""
+def _kind_differs(data: Histories, content: SparseRows | None, model: Model) -> bool:
+    """Whether the data has gained or lost its times, its ratings or its content, or most of that has changed."""
     rated = any(not np.isnan(shard.ratings).all() for shard in shards(data))
-    return (Clock.of(data).runs, rated) != (model.reach.timed, model.rating is not None)
+    terms = len(content.columns) if content else 0
+    terms_before = len(known.vectors.columns) if isinstance(known := model.signals.get("content"), Content) else 0
+    same_content = terms_before / 2 <= terms <= terms_before * 2
+    return not same_content or (Clock.of(data).runs, rated) != (model.reach.timed, model.rating is not None)
 
 
-def _fit(
-    data: Histories, settings: TrainingSettings, scorer: Scorer | None, pool: Executor, progress: Progress
-) -> Model:
-    if scorer is None:
-        return fit_base(data, settings, pool, progress)
-    return _with_signals(data, settings, scorer.follows_order, pool, progress).with_scorer(scorer)
+class _Fitter(NamedTuple):
+    data: Histories
+    content: SparseRows | None
+    settings: TrainingSettings
+    pool: Executor
+
+    def fit(self, scorer: Scorer | None, progress: Progress) -> Model:
+        if scorer is None:
+            return fit_base(*self, progress)
+        return self.with_signals(scorer.follows_order, progress).with_scorer(scorer)
+
+    def with_signals(self, follow_order: bool, progress: Progress) -> Model:
+        model, (data, content, settings, pool) = fit_base(*self, part_of(progress, 0, 0.5)), self
+        signals = fit_signals(data, content, follow_order, settings.seed, pool, part_of(progress, 0.5, 1))
+        return replace(model, signals=signals)
 
 
-def _with_signals(
-    data: Histories, settings: TrainingSettings, follow_order: bool, pool: Executor, progress: Progress
-) -> Model:
-    model = fit_base(data, settings, pool, part_of(progress, 0, 0.5))
-    return replace(model, signals=fit_signals(data, follow_order, settings.seed, pool, part_of(progress, 0.5, 1)))
-
-
-def _try_out(
-    data: Histories, settings: TrainingSettings, scorer: Scorer | None, tune: bool, pool: Executor, progress: Progress
-) -> _Trial:
+def _try_out(whole: _Fitter, scorer: Scorer | None, tune: bool, progress: Progress) -> _Trial:
+    data, content, settings, _ = whole
     split = hold_out(data, settings.seed, _LESSONS * tune + _QUESTIONS_FOR_FIGURES, to_learn=tune)
     if split is None:
         return _Trial(None if tune else scorer)
+    fitter = whole._replace(data=split.training, content=content and content.take(split.items))
     if tune:
-        model, split = _learn(split, Clock.of(data).runs, settings, pool, part_of(progress, 0, 0.95))
+        model, split = _learn(fitter, split, Clock.of(data).runs, part_of(progress, 0, 0.95))
         scorer = model.scorer
     else:
-        model = _fit(split.training, settings, scorer, pool, progress)
+        model = fitter.fit(scorer, progress)
     asked = slice(_QUESTIONS_FOR_FIGURES)
     return _Trial(scorer, *judge(model, split._replace(later=split.later[asked], next=unseen(split.next[asked]))))
 
 
-def _learn(
-    split: Split, timed: bool, settings: TrainingSettings, pool: Executor, progress: Progress
-) -> tuple[Model, Split]:
+def _learn(fitter: _Fitter, split: Split, timed: bool, progress: Progress) -> tuple[Model, Split]:
     """The trial model, with a scorer unless the base score beats it, and the split without the lessons' questions."""
     if timed and not split.next:  # a scorer learned without the times would ignore the trends
-        return fit_base(split.training, settings, pool, progress), split
-    model = _with_signals(split.training, settings, timed, pool, part_of(progress, 0, 0.45))
+        return fitter.fit(None, progress), split
+    model = fitter.with_signals(timed, part_of(progress, 0, 0.45))
     questions = split.next or split.later
     spared = min(len(questions) // 5, _QUESTIONS_FOR_FIGURES)
-    scorer = learn_scorer(model, questions[spared:], settings.seed, part_of(progress, 0.45, 1))
+    scorer = learn_scorer(model, questions[spared:], fitter.settings.seed, part_of(progress, 0.45, 1))
     if scorer is None:
         return model, split
     learned, test = model.with_scorer(scorer), unseen(questions[:spared])

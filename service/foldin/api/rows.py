@@ -35,6 +35,8 @@ def event_rows(memory: Memory, events: Sequence[InlineEvent], where: str) -> lis
             memory.event_types.key(row.type, where.format(index) + "type"),
             row.value or NO_VALUE,
             row.timestamp,
+            row.order_id or "",
+            getattr(row, "revenue", None),
         )
         for index, row in enumerate(events)
     ]

@@ -22,6 +22,10 @@ _SHOWN_LINES = 5
 @click.option("--encoding", help="Overrides the detected one.")
 @click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates like 01/02/2024.")
 @click.option("--strict", is_flag=True, help="Store nothing from a file that has a bad row.")
+@click.option(
+    "--sync", is_flag=True, help="For a feed of all items: hide those that it lacks, and show those that return."
+)
+@click.option("--force", is_flag=True, help="Sync even if that hides over half of the items.")
 @terminal.json_option
 def load(
     kind: Kind,
@@ -31,6 +35,8 @@ def load(
     encoding: str | None,
     date_order: "DateOrder | None",
     strict: bool,
+    sync: bool,
+    force: bool,
     as_json: bool,
 ) -> None:
     """Load ratings, events or items from files, also beside a running server.
@@ -40,7 +46,9 @@ def load(
     from foldin.ingest import ReadOptions, parse_columns
     from foldin.transfer.importing import import_file
 
-    options = ReadOptions(parse_columns(columns or ""), event_type, encoding, date_order, strict)
+    options = ReadOptions(parse_columns(columns or ""), event_type, encoding, date_order, strict, sync, force)
+    if sync and len(files) > 1:
+        raise click.ClickException("--sync takes one file with all items: each would hide those of the others.")
     if stream := next((path for path in files if not path.is_file()), None):
         raise click.ClickException(f"{stream} is a pipe or a device. Save it to a file first: it is read twice.")
     settings, database = terminal.start()
@@ -65,6 +73,8 @@ def _summary(report: dict[str, Any]) -> str:
         lines.append(f"  columns: {', '.join(f'{field} = {source}' for field, source in report['columns'].items())}")
     if report["rating_scale"]:
         lines.append(f"  rating scale: {report['rating_scale']}")
+    if report["hidden"]:
+        lines.append(f"  hid {report['hidden']:,} items that the feed lacks")
     if report["duplicates"]:
         lines.append(f"  {report['duplicates']:,} rows repeat another")
     lines += [f"  {_skipped(**cause)}" for cause in report["skipped_by_cause"]]

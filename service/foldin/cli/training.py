@@ -73,14 +73,18 @@ def evaluate(split: Literal["random", "time"], seed: int, as_json: bool) -> None
     settings, database = terminal.start()  # first: it tells numba where to keep compiled kernels
 
     from foldin.memory.snapshot import Snapshots
-    from foldin.training.data import load_interactions
+    from foldin.training.data import load_interactions, read_terms
     from foldin_core import training
     from foldin_core.errors import TrainingError
 
     with terminal.progress_bar("Evaluating") as report:
-        interactions, _ = load_interactions(database, Snapshots(database, settings).current())
+        interactions, item_keys = load_interactions(database, Snapshots(database, settings).current())
+        with database.read() as tx:
+            terms = read_terms(tx, item_keys)
         try:
-            rows = training.evaluate(interactions, split=split, seed=seed, threads=settings.threads, progress=report)
+            rows = training.evaluate(
+                interactions, terms=terms, split=split, seed=seed, threads=settings.threads, progress=report
+            )
         except TrainingError as error:
             raise click.ClickException(str(error)) from None
     if as_json:

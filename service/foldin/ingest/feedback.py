@@ -13,11 +13,12 @@ from foldin.ingest.formats.table import Selection, Table
 from foldin.ingest.names import ID_FIELDS
 from foldin.ingest.report import LISTED_LINES
 from foldin.ingest.scratch import Reading
-from foldin.ingest.sorting import ROW, Buckets, FeedbackBatch
-from foldin.rules import EARLIEST_TIME, MAX_EVENT_VALUE, NO_TIME, NO_VALUE, Scale
+from foldin.ingest.sorting import ORDER_LINE, ROW, Buckets, FeedbackBatch
+from foldin.rules import EARLIEST_TIME, MAX_EVENT_VALUE, NO_TIME, NO_VALUE, PURCHASE, REFUND, Scale
 from foldin_core.progress import Progress, part_of
 
 CHUNK_ROWS = 1_000_000
+_MONEY = "revenue", "unit_price"
 Fault = tuple[str, str, NDArray[np.bool_]]
 """A field, a cause, and the rows of a chunk that it applies to."""
 
@@ -33,7 +34,8 @@ class Feedback:
 
         self._words = {
             field.removesuffix("_id"): read_ids(field, table.names[selection[field][0]], table, reading)
-            for field in ID_FIELDS
+            for field in (*ID_FIELDS, "order_id")
+            if field in selection
         }
         if "type" in selection:
             self._words["type"] = read_types(reading)
@@ -44,39 +46,55 @@ class Feedback:
             self._number = numbers.NumberColumn("rating")
             self.scale = reading.options.scale or numbers.find_scale(self._number, reading)
         elif "value" in selection:
-            self._number = numbers.value_column(reading)
+            self._number = numbers.number_column("value", reading)
+        self._money = next((numbers.number_column(name, reading) for name in _MONEY if name in selection), None)
+        self._row = ORDER_LINE if self._money or "order" in self._words else ROW
+        self._types = (
+            self._words["type"].values if "type" in self._words else [(reading.options.event_type or "").lower()]
+        )
+        self._types = [*self._types, *[REFUND] * (REFUND not in self._types)]
 
-        self._buckets = Buckets(reading.folder, self._words["user"].row_counts)
+        self._buckets = Buckets(reading.folder, self._words["user"].row_counts, self._row)
         used = self._check_rows(part_of(progress, 0.6, 0.9))
         reading.db.close()  # frees its memory
         reading.report.accept(self._buckets.sort(part_of(progress, 0.9, 1), are_events=self._are_events))
 
         # An id that occurs only in bad rows is left out, and the others close ranks.
         self._positions = {name: (np.cumsum(mask) - 1).astype(np.int32) for name, mask in used.items()}
-        kept = {name: list(compress(self._words.pop(name).values, mask)) for name, mask in used.items()}
+        kept = {name: list(compress(self._values(name), mask)) for name, mask in used.items()}
+        self._words.clear()
         self.user_ids = without_float_suffix("user_id", kept["user"], table, reading)
         self.item_ids = without_float_suffix("item_id", kept["item"], table, reading)
-        self.event_types = kept.get("type", [(reading.options.event_type or "").lower()] if self._are_events else [])
+        self.event_types = kept.get("type", [])
+        self.order_ids = without_float_suffix("order_id", kept.get("order", []), table, reading)
 
     def batches(self, size: int) -> Iterator[FeedbackBatch]:
         for rows in self._buckets.read(size):
             codes = {name: positions[rows[name]] for name, positions in self._positions.items()}
-            types = codes.get("type", rows["type"].copy()) if self._are_events else None
-            yield FeedbackBatch(codes["user"], codes["item"], rows["value"].copy(), rows["time"].copy(), types)
+            rest = codes.get("type"), codes.get("order"), rows["revenue"].copy() if self._money else None
+            yield FeedbackBatch(codes["user"], codes["item"], rows["value"].copy(), rows["time"].copy(), *rest)
+
+    def _values(self, name: str) -> list[str]:
+        return self._types if name == "type" else self._words[name].values
 
     def _check_rows(self, progress: Progress) -> dict[str, NDArray[np.bool_]]:
         """Send the good rows to the buckets and the bad to the report, and mark the ids and types in use."""
         report, options = self._reading.report, self._reading.options
-        used = {name: np.zeros(len(words.values), dtype=bool) for name, words in self._words.items()}
+        used = {
+            name: np.zeros(len(self._values(name)), dtype=bool) for name in {*self._words, *["type"] * self._are_events}
+        }
         (count,) = self._reading.one_row("SELECT coalesce(max(rowid) + 1, 0) FROM cells")
-        good_rows = future_rows = 0
+        good_rows = future_rows = refunds = unpriced = 0
         for start in range(0, count, CHUNK_ROWS):
             lines, rows = self._fetch(f"cells.rowid >= {start} AND cells.rowid < {start + CHUNK_ROWS}")
-            rows = rows.compress(self._skip_bad(lines, rows))
+            returned = self._read_returns(rows)
+            good = self._skip_bad(lines, rows)
+            rows, refunds = rows.compress(good), refunds + int(np.count_nonzero(returned & good))
             good_rows += len(rows)
             future_rows += int(np.count_nonzero(rows["time"] > options.now))
             if self._are_events:  # their times tell them apart, so the store deals with future ones
                 rows["value"][rows["value"] == numbers.MISSING] = NO_VALUE
+                unpriced += self._read_revenue(rows, self._money.field) if self._money else 0
             else:
                 rows["time"] = np.minimum(rows["time"], options.now)
             for name, mask in used.items():
@@ -86,11 +104,37 @@ class Feedback:
         report.settle(good_rows, strict=options.strict)
         if future_rows:
             report.notes.append(f"Times in the future ({future_rows:,}) count as the time of the import.")
+        if refunds:
+            report.notes.append(f"Lines with a negative quantity ({refunds:,}) were read as refunds.")
+        if unpriced:
+            report.notes.append(f"Lines whose price is not a number ({unpriced:,}) were kept without revenue.")
         return used
+
+    def _is_order_line(self, rows: NDArray[np.void]) -> NDArray[np.bool_]:
+        return np.isin(rows["type"], [code for code, name in enumerate(self._types) if name in (PURCHASE, REFUND)])
+
+    def _read_returns(self, rows: NDArray[np.void]) -> NDArray[np.bool_]:
+        """Turn purchases of a negative quantity into refunds, and mark them."""
+        returned: NDArray[np.bool_] = self._is_order_line(rows) & (rows["value"] < 0) & np.isfinite(rows["value"])
+        rows["type"][returned] = self._types.index(REFUND)
+        rows["value"][returned] *= -1
+        return returned
+
+    def _read_revenue(self, rows: NDArray[np.void], field: str) -> int:
+        """Turn the money column into each line's total. Return how many cells could not be read."""
+        revenue = rows["revenue"]
+        unreadable = np.isnan(revenue) | (revenue > MAX_EVENT_VALUE)
+        revenue[unreadable | (revenue < -MAX_EVENT_VALUE)] = np.nan
+        if field == "unit_price":  # a view has a price too, but earns nothing
+            totals = (revenue * np.where(rows["value"] == NO_VALUE, 1, rows["value"])).round(8)
+            revenue[:] = np.where(self._is_order_line(rows), totals, np.nan)
+        np.abs(revenue, out=revenue, where=rows["type"] == self._types.index(REFUND))
+        return int(np.count_nonzero(unreadable))
 
     def _fetch(self, chunk: str) -> tuple[NDArray[np.int64], NDArray[np.void]]:
         """A chunk's line numbers and rows, in the file's order."""
-        parsed = {name: column for name, column in (("value", self._number), ("time", self._time)) if column}
+        columns = ("value", self._number), ("time", self._time), ("revenue", self._money)
+        parsed = {name: column for name, column in columns if column}
         outputs = [f'{words.code_sql} AS "{name}"' for name, words in self._words.items()]
         for name, column in parsed.items():  # SQL reads the plain cells, and hands over the text of the others
             outputs.append(f"{column.sql} AS plain_{name}")
@@ -98,7 +142,9 @@ class Feedback:
         joins = " ".join(words.join_sql for words in self._words.values())
         query = f"SELECT line, {', '.join(outputs)} FROM cells {joins} WHERE {chunk}"
         found = self._reading.db.execute(query).fetchnumpy()
-        rows = np.zeros(len(found["line"]), ROW)
+        rows = np.zeros(len(found["line"]), self._row)
+        if self._money:
+            rows["revenue"] = numbers.MISSING
         rows["value"], rows["time"] = numbers.MISSING, NO_TIME
         for name in self._words:
             rows[name] = found[name]

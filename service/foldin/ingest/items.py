@@ -8,7 +8,8 @@ from typing import Any
 
 import orjson
 
-from foldin.ingest.fields.columns import title_stands_in
+from foldin.ingest.cells import bare_text
+from foldin.ingest.fields.columns import title_stand_in
 from foldin.ingest.fields.ids import BadCell, read_ids, without_float_suffix
 from foldin.ingest.fields.items import RecordReader, id_text
 from foldin.ingest.formats.table import Selection, Table
@@ -27,6 +28,8 @@ class Items:
 
     def __init__(self, table: Table, selection: Selection, reading: Reading, progress: Progress) -> None:
         self._reading = reading
+        self._record = RecordReader(table, selection, title_stand_in(table, selection, reading))
+        self.skipped_ids: list[str] = []
         rows = self._checked(table, selection, progress)
         with reading.filling("cells", ["item_id", "fields"]):
             reading.append_rows("cells", rows)
@@ -42,17 +45,17 @@ class Items:
             yield batch
 
     def _checked(self, table: Table, selection: Selection, progress: Progress) -> Iterator[tuple[int, str, str]]:
-        record = RecordReader(table, selection, title_stands_in=title_stands_in(table, selection, self._reading))
         id_column = selection["item_id"][0]
         for (line, cells), (next_line, _) in pairwise(chain(table.records(progress), [(0, ())])):
             item_id = id_text(cells[id_column])
             try:
-                fields = record.fields(cells)
+                fields = self._record.fields(cells)
                 if not (next_line or table.exact or fields.keys() - {"metadata"}) and _FOOTER.match(item_id):
                     raise BadCell("the last row is a footer, not an item")
                 yield line, item_id, orjson.dumps(fields).decode()
             except BadCell as bad:
                 self._reading.report.skip(str(bad), [line], item_id)
+                self.skipped_ids.append(bare_text(item_id))
 
     def _merged(self) -> Iterator[dict[str, Any]]:
         with self._reading.db.cursor() as cursor:
@@ -63,6 +66,14 @@ class Items:
                 for _, fields in versions:
                     later = orjson.loads(fields)
                     if "metadata" in later:
-                        later["metadata"] = item.get("metadata", {}) | later["metadata"]
+                        later["metadata"] = item.get("metadata", {}) | self._typed(later["metadata"])
                     item |= later
                 yield item
+
+    def _typed(self, metadata: dict[str, Any]) -> dict[str, Any]:
+        for name, column in self._record.types.items():
+            if metadata.get(name) is not None:
+                metadata[name] = column.value(metadata[name])
+                if metadata[name] is None:
+                    del metadata[name]
+        return metadata

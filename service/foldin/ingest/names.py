@@ -8,8 +8,8 @@ from foldin.rules import Kind
 
 FIELDS: dict[Kind, tuple[str, ...]] = {
     "ratings": ("user_id", "item_id", "rating", "timestamp"),
-    "events": ("user_id", "item_id", "type", "value", "timestamp"),
-    "items": ("item_id", "title", "categories", "metadata", "hidden"),
+    "events": ("user_id", "item_id", "type", "value", "timestamp", "order_id", "revenue", "unit_price"),
+    "items": ("item_id", "title", "categories", "metadata", "hidden", "description", "embedding"),
 }
 ID_FIELDS = ("user_id", "item_id")
 
@@ -36,8 +36,10 @@ def _each(nouns: str, *endings: str) -> str:
 
 _OCCASIONS = "event rating review order invoice purchase transaction interaction visit view click watch play action"
 
-STAND_IN_TITLES = ("originaltitle", "label", "description")
-"""Such a column names an item that has no title, but replaces none."""
+STAND_IN_TITLES = ("originaltitle", "label")
+"""Such a column names an item that has no title, but replaces none. So does a description, where there is no other."""
+DOUBTFUL_TOTALS = "total totalprice totalamount sales"
+"""These may be the whole order's, so a unit price goes before them."""
 
 # For each field, groups of names from the surest down. Two columns in the best group present are ambiguous.
 _NAMES = {
@@ -77,6 +79,12 @@ _NAMES = {
         "weight strength units views clicks hours playtime watchtime duration",
         "amount",
     ),
+    "order_id": (
+        f"{_keys('order invoice receipt basket bestell auftrags rechnungs commande pedido 订单')} 订单号",
+        "order invoice transactionid transactionno",
+    ),
+    "revenue": ("revenue linetotal linerevenue itemrevenue lineamount netsales umsatz", DOUBTFUL_TOTALS),
+    "unit_price": ("unitprice itemprice lineitemprice priceperunit einzelpreis 单价", "price preis prix precio 价格"),
     "title": (
         f"title {_each(_ITEMS, 'title')} 标题 titel titre titulo titolo タイトル название",
         f"name {_each(_ITEMS, 'name', '名', '名称')} primarytitle 名称 书名 片名 nom nombre nome",
@@ -89,6 +97,12 @@ _NAMES = {
         "分类 类别 类型 kategorie kategorien categorie categoria categorias genero generos",
         "tags 标签",
     ),
+    "description": (
+        f"description {_each(_ITEMS, 'description')} beschreibung descripcion descricao descrizione 描述 商品描述 説明",
+        "longdescription bodyhtml body overview synopsis plot summary abstract 简介",
+        "shortdescription",
+    ),
+    "embedding": ("embedding",),
     "metadata": ("metadata",),
     "hidden": ("hidden ishidden",),
 }

@@ -21,6 +21,10 @@ class ReadOptions:
     date_order: DateOrder | None = None
     strict: bool = False
     """Refuse the file if any row is bad."""
+    sync: bool = False
+    """Take a catalogue for the whole of it."""
+    force: bool = False
+    """Sync even if that hides most items."""
     scale: Scale | None = None
     """Without one, the smallest usual scale that holds 99% of the ratings."""
     event_types: Collection[str] = ()

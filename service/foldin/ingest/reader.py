@@ -35,6 +35,9 @@ class CheckedFile:
     """Ratings or events, at most ``size`` at a time, sorted by user and item position."""
     items: Callable[[int], Iterator[list[dict[str, Any]]]] = lambda size: iter(())
     """Item records, at most ``size`` at a time, each with only the fields that the file gives."""
+    order_ids: list[str] = field(default_factory=list)
+    skipped_ids: list[str] = field(default_factory=list)
+    """Of the item records that were bad."""
 
 
 @contextmanager
@@ -70,11 +73,17 @@ def _check(path: Path, reading: Reading, progress: Progress) -> CheckedFile:
         selection = select_columns(table, reading)
         if reading.kind == "items":
             items = Items(table, selection, reading, part_of(progress, 0.1, 0.95))
-            checked = CheckedFile(reading.report, items.item_ids, items=items.batches)
+            checked = CheckedFile(reading.report, items.item_ids, items=items.batches, skipped_ids=items.skipped_ids)
         else:
             rows = Feedback(table, selection, reading, part_of(progress, 0.1, 1))
             checked = CheckedFile(
-                reading.report, rows.item_ids, rows.user_ids, rows.event_types, rows.scale, rows.batches
+                reading.report,
+                rows.item_ids,
+                rows.user_ids,
+                rows.event_types,
+                rows.scale,
+                rows.batches,
+                order_ids=rows.order_ids,
             )
     except duckdb.OutOfMemoryException as error:
         detail = "Checking the file needs more memory or temporary space than an import may use. Split the file."

@@ -13,6 +13,10 @@ from numpy.typing import NDArray
 from foldin_core.progress import Progress
 
 ROW = np.dtype([("user", "i4"), ("item", "i4"), ("type", "i4"), ("value", "f8"), ("time", "i8")], align=True)
+ORDER_LINE = np.dtype(
+    [*((name, ROW[name]) for name in ROW.names or ()), ("order", "i4"), ("revenue", "f8")], align=True
+)
+"""For a file with orders or prices."""
 BUCKET_ROWS = 500_000
 
 
@@ -26,12 +30,16 @@ class FeedbackBatch(NamedTuple):
     times: NDArray[np.int64]
     """Unix microseconds or ``NO_TIME``."""
     types: NDArray[np.int32] | None
+    orders: NDArray[np.int32] | None = None
+    revenues: NDArray[np.float64] | None = None
+    """NaN for none."""
 
 
 class Buckets:
     """Files of rows, each for a range of users that has about ``BUCKET_ROWS`` of them."""
 
-    def __init__(self, folder: Path, rows_per_user: NDArray[np.int64]) -> None:
+    def __init__(self, folder: Path, rows_per_user: NDArray[np.int64], row: np.dtype[np.void]) -> None:
+        self._row = row
         rows_before = np.cumsum(rows_per_user) - rows_per_user
         ranges, bucket_of_user = np.unique(rows_before // BUCKET_ROWS, return_inverse=True)
         self._bucket_of_user = bucket_of_user.astype(np.uint16)  # numpy sorts 16-bit keys by radix
@@ -51,7 +59,7 @@ class Buckets:
         """Leave each bucket sorted and without duplicates, and count what is left."""
         total = 0
         for done, path in enumerate(self._paths, 1):
-            rows = _distinct(np.fromfile(path, ROW), are_events=are_events)
+            rows = _distinct(np.fromfile(path, self._row), are_events=are_events)
             rows.tofile(path)
             total += len(rows)
             progress(done / len(self._paths))
@@ -60,7 +68,7 @@ class Buckets:
     def read(self, size: int) -> Iterator[NDArray[np.void]]:
         for path in self._paths:
             with path.open("rb") as file:
-                while len(rows := np.fromfile(file, ROW, min(size, path.stat().st_size))):
+                while len(rows := np.fromfile(file, self._row, min(size, path.stat().st_size))):
                     yield rows
 
 
@@ -72,7 +80,8 @@ def _distinct(rows: NDArray[np.void], *, are_events: bool) -> NDArray[np.void]:
     # Only the rows of repeated pairs need the slow sort on several keys.
     repeated = np.flatnonzero(same_as_next | np.roll(same_as_next, 1))
     lines = order[repeated]
-    fields = ("value", "type", "time") if are_events else ("time",)
+    fields: tuple[str, ...] = ("value", "type", "time") if are_events else ("time",)
+    fields += ("order",) * (rows.dtype == ORDER_LINE)
     order[repeated] = lines[np.lexsort((lines, *(rows[field][lines] for field in fields), pairs[repeated]))]
     if are_events:
         for field in fields:

@@ -1,6 +1,6 @@
 """A model version in memory, with the way between item keys and its rows."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,7 +18,7 @@ from foldin.store.connection import Database
 from foldin.store.ids import Keys
 from foldin_core.arrays import NO_ROWS, Rows
 from foldin_core.errors import ModelFormatError
-from foldin_core.serving import Model, NewItem, Profile, RatingProfile, load_model
+from foldin_core.serving import Loans, Model, NewItem, Profile, RatingProfile, load_model
 
 ITEM_KEYS_FILE = "item_keys.npy"
 
@@ -44,9 +44,10 @@ class ActiveModel:
         """The rating side of `profile` alone, if the model has one."""
         return self.model.rating.fold_in(to_history(pairs, self.row_of_key)) if self.model.rating else None
 
-    def with_new_items(self, items: Mapping[int, NewItem]) -> "ActiveModel":
-        keys = np.concatenate([self.key_of_row[: self.model.n_items], np.array(list(items), np.int32)])
-        model = self.model.with_new_items(list(items.values()))
+    def with_new_items(self, keys: Keys, folded: Sequence[NewItem], loans: Loans) -> "ActiveModel":
+        """The first of the ``keys`` are those of the ``folded`` items, which have feedback."""
+        keys = np.concatenate([self.key_of_row[: self.model.n_items], keys])
+        model = self.model.with_new_items(folded, loans)
         return replace(self, model=model, key_of_row=keys, row_of_key=rows_by_key(keys))
 
     def with_trends_of(self, model: Model) -> "ActiveModel":

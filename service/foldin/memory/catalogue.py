@@ -1,7 +1,6 @@
 """The items in memory, by key."""
 
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -10,10 +9,11 @@ import orjson
 from numpy.typing import NDArray
 
 from foldin.memory.changes import Changes
-from foldin.memory.derived import new_revision
-from foldin.memory.titles import Titles
+from foldin.memory.columns import Column, with_room
+from foldin.memory.fields import Fields, metadata_of
+from foldin.memory.journal import Journal
+from foldin.memory.search import SearchText
 from foldin.schemas.answers import Details
-from foldin.schemas.list_options import ItemFilter
 from foldin.store.ids import Keys
 from foldin.store.items import ItemRow
 from foldin_core.arrays import Mask, Offsets
@@ -34,7 +34,7 @@ class View(NamedTuple):
 EVERYTHING = View(shows_hidden=True, metadata_keys=None)
 
 
-def _categories(row: ItemRow | None) -> list[str]:
+def categories_of(row: ItemRow | None) -> list[str]:
     return orjson.loads(row.categories) if row and row.categories else []
 
 
@@ -43,17 +43,16 @@ class Catalogue:
 
     def __init__(self) -> None:
         self.ids: list[str] = [""]
-        self.revision = new_revision()
+        self.journal = Journal()
         self._keys: dict[str, int] = {}
         self.exists: Mask = np.zeros(1, np.bool_)
         self.recorded: Mask = np.zeros(1, np.bool_)
         self.hidden: Mask = np.zeros(1, np.bool_)
-        self.titles = Titles()
+        self.search = SearchText()
         self._order: tuple[list[str], NDArray[np.int32]] = [""], np.zeros(1, np.int32)
         """The ids as they were last sorted, and the place of each key among them."""
-        self._records: dict[int, ItemRow] = {}
-        self._members: defaultdict[str, set[int]] = defaultdict(set)
-        self._member_arrays: dict[str, Keys] = {}
+        self.records: dict[int, ItemRow] = {}
+        self.fields, self.categories = Fields(self.records), Column(lambda name: ("text", str(name).casefold()))
 
     def __len__(self) -> int:
         """One more than the highest key."""
@@ -75,37 +74,28 @@ class Catalogue:
     def make_room(self, key: int) -> None:
         if key >= len(self.ids):
             self.ids += [""] * (key + 1 - len(self.ids))
-            self.revision = new_revision()
-        if key >= len(self.exists):
-            extra = (0, key + 1 + key // 4 - len(self.exists))
-            self.exists, self.recorded, self.hidden = (
-                np.pad(flags, extra) for flags in (self.exists, self.recorded, self.hidden)
-            )
+            flags = self.exists, self.recorded, self.hidden
+            self.exists, self.recorded, self.hidden = (with_room(each, key + 1) for each in flags)
+            self.categories.make_room(key + 1)
+            self.fields.make_room(key + 1)
 
     def put(self, rows: Sequence[ItemRow]) -> None:
-        self.revision = new_revision()
+        keys = [row.key for row in rows]
+        before = list(map(self.records.get, keys))
         for row in rows:
             self.ids[row.key], self._keys[row.id] = row.id, row.key
-        self.exists[[row.key for row in rows]] = True
+        self.exists[keys] = True
         records = {row.key: row for row in rows if row.hidden is not None}
-        for key in records.keys() & self._records.keys():
-            self._drop_record(key)
-        self._records |= records
+        self.records |= records
         self.recorded[list(records)], self.hidden[list(records)] = True, [row.hidden for row in records.values()]
-        self.titles.update({key: row.title for key, row in records.items()})
-        for key, row in records.items():
-            for category in _categories(row):
-                self._members[category].add(key)
-                self._member_arrays.pop(category, None)
+        self._follow(keys, before)
 
     def _remove(self, key: int) -> None:
-        self.revision = new_revision()
         if self._keys.get(self.ids[key]) == key:
             del self._keys[self.ids[key]]
-        self._drop_record(key)
-        self.titles.update({key: None})
         self.ids[key] = ""
         self.exists[key] = self.recorded[key] = False
+        self._follow([key], [self.records.pop(key, None)])
 
     def rank_ids(self) -> None:
         ids = self.ids.copy()
@@ -141,30 +131,21 @@ class Catalogue:
         return ranks
 
     def details(self, key: int, view: View) -> Details:
-        row = self._records.get(key)
-        metadata = orjson.loads(row.metadata) if row and row.metadata else {}
+        row = self.records.get(key)
+        metadata = metadata_of(row)
         if view.metadata_keys is not None:
             metadata = {name: value for name, value in metadata.items() if name.casefold() in view.metadata_keys}
-        return {"title": row.title if row else None, "categories": _categories(row), "metadata": metadata}
+        details: Details = {"title": row.title if row else None, "categories": categories_of(row), "metadata": metadata}
+        if row and row.description:
+            details["description"] = row.description
+        return details
 
-    def matching(self, chosen: ItemFilter) -> Mask:
-        """A flag for each key."""
-        hits = np.zeros(len(self), np.int32)
-        for category in chosen.wanted:
-            hits[self._members_of(category)] += 1
-        mask: Mask = hits >= (len(chosen.wanted) if chosen.match == "all" else bool(chosen.wanted))
-        for category in chosen.unwanted:
-            mask[self._members_of(category)] = False
-        return mask
-
-    def _members_of(self, category: str) -> Keys:
-        if category not in self._members:
-            return np.empty(0, np.int32)
-        if category not in self._member_arrays:
-            self._member_arrays[category] = np.fromiter(self._members[category], np.int32)
-        return self._member_arrays[category]
-
-    def _drop_record(self, key: int) -> None:
-        for category in _categories(self._records.pop(key, None)):
-            self._members[category].discard(key)
-            self._member_arrays.pop(category, None)
+    def _follow(self, keys: list[int], before: list[ItemRow | None]) -> None:
+        """Tell what is made from the records that these keys' have changed."""
+        rows = list(map(self.records.get, keys))
+        self.journal.add(keys)
+        self.fields.follow(keys, before)
+        self.categories.put(keys, [row.categories.encode() if row and row.categories else None for row in rows])
+        self.search.update(
+            {key: (row and row.title, self.ids[key], *categories_of(row)) for key, row in zip(keys, rows, strict=True)}
+        )

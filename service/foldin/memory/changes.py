@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from foldin.memory.event_types import EventTypes
 from foldin.memory.pairs import Update, updates_from
+from foldin.rules import REFUND_KEY
 from foldin.store import api_keys, changes, ids, removal
 from foldin.store.changes import EVENT_GROUP, RATING_ROW, EventGroup
 from foldin.store.connection import Transaction
@@ -69,7 +70,10 @@ def read_changes(
     def array(rows: list[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
         return np.array([row[:-1] for row in rows if row[0] not in removed], dtype)
 
-    found.updates = updates_from(array(rating_rows, RATING_ROW), array(event_rows, EVENT_GROUP), types.weights)
+    groups = array(event_rows, EVENT_GROUP)
+    if any(row[2] == REFUND_KEY for row in event_rows):
+        groups = changes.less_refunds(tx, groups)
+    found.updates = updates_from(array(rating_rows, RATING_ROW), groups, types.weights)
     user_ids = {user_id: key for key, *_, user_id in (*rating_rows, *event_rows) if key not in removed}
     found.users = {ids.digest(user_id): key for user_id, key in user_ids.items()}
     return found
@@ -93,6 +97,7 @@ def _read_events(tx: Transaction, after: int, busy: BusyPairs) -> tuple[list[Any
     whole = [(*group, user_ids[group.user]) for groups in changed.values() for group in sorted(groups.values())]
     posted = [EventGroup._make(row[:-1]) for row in rows]
     now_busy = {group.pair for group in posted if group.events >= _BUSY_EVENTS}
+    now_busy -= {group.pair for group in posted if group.type == REFUND_KEY}
     for group in posted:
         if group.pair in now_busy:
             changed.setdefault(group.pair, {})[group.type] = group

@@ -1,51 +1,105 @@
-"""Which items a list may show, whoever it is for. A filter on the items themselves is applied here."""
+"""Which items a list may show, whoever it is for."""
+
+import asyncio
+
+import numpy as np
 
 from foldin.memory.active_model import ActiveModel
 from foldin.memory.catalogue import Catalogue
-from foldin.memory.derived import Derived, new_revision
+from foldin.memory.columns import Some, with_room
+from foldin.memory.derived import new_revision
 from foldin.memory.feedback import Feedback
 from foldin.memory.pairs import USERS
-from foldin.schemas.list_options import ItemFilter
+from foldin.memory.predicates import Predicate
 from foldin.store.ids import Keys
-from foldin_core.arrays import Mask
+from foldin_core.arrays import NO_ROWS, Mask, Rows
 
-_CACHED_FILTERS = 64
+_CACHED_FILTERS = 128
+_INLINE_ITEMS = 20_000
 
 
-def known_items(catalogue: Catalogue, feedback: Feedback) -> Mask:
-    """By key: the items that have a record or feedback."""
-    size = len(catalogue)
-    known: Mask = catalogue.recorded[:size] | (feedback.tallies[:size, USERS] > 0)
-    return known & catalogue.exists[:size]
+def known_items(catalogue: Catalogue, feedback: Feedback, keys: Some | None = None) -> Mask:
+    """Whether each key, by default of all, is of an item that has a record or feedback."""
+    keys = slice(len(catalogue)) if keys is None else keys
+    known: Mask = catalogue.recorded[keys] | (feedback.tallies[keys, USERS] > 0)
+    return known & catalogue.exists[keys]
 
 
 class Eligible:
-    """The known, visible items that pass one filter."""
+    """The known, visible items that pass one filter. A change to an item changes its own flags, in place."""
 
-    def __init__(self, catalogue: Catalogue, feedback: Feedback, chosen: ItemFilter) -> None:
-        self.keys = known_items(catalogue, feedback) & catalogue.matching(chosen) & ~catalogue.hidden[: len(catalogue)]
-        """A flag for each item key."""
+    def __init__(self, catalogue: Catalogue, feedback: Feedback, predicate: Predicate) -> None:
+        self._catalogue, self._predicate, self._size = catalogue, predicate, len(catalogue)
+        self._journals = catalogue.journal, feedback.journal
+        self._positions = [journal.position for journal in self._journals]
+        self._flags: Mask = np.zeros(self._size, np.bool_)
         self.revision = new_revision()
-        self._rows: tuple[Keys, Mask | None] | None = None
+        self._key_of_row: Keys | None = None
+        self._row_of_key: Rows = NO_ROWS
+        self._rows, self._barred_rows = self._flags[:0], 0
+
+    @property
+    def keys(self) -> Mask:
+        """A flag for each item key."""
+        if len(self._flags) < len(self._catalogue):
+            self._flags = with_room(self._flags, len(self._catalogue))
+        return self._flags[: len(self._catalogue)]
 
     def rows(self, active: ActiveModel) -> Mask | None:
         """The same for each row of a model; None if all are eligible."""
-        if self._rows is None or self._rows[0] is not active.key_of_row:
-            mask = self.keys[active.key_of_row]
-            self._rows = active.key_of_row, None if mask.all() else mask
-        return self._rows[1]
+        if self._key_of_row is not active.key_of_row:
+            self._key_of_row, self._row_of_key = active.key_of_row, active.row_of_key
+            self._rows = self.keys.take(active.key_of_row)
+            self._barred_rows = len(self._rows) - int(np.count_nonzero(self._rows))
+        return self._rows if self._barred_rows else None
+
+    def fill(self, feedback: Feedback) -> None:
+        self._flags = self._passing(feedback, slice(self._size))
+
+    def catch_up(self, feedback: Feedback) -> bool:
+        """False if too much has changed for that."""
+        positions = [self._catalogue.journal.position, feedback.journal.position]
+        if feedback.journal is not self._journals[1]:
+            return False
+        if positions != self._positions:
+            edited, used = (journal.since(at) for journal, at in zip(self._journals, self._positions, strict=True))
+            if edited is None or used is None:
+                return False
+            self._positions = positions
+            self._update(feedback, np.array(list({*edited, *used}), np.int32))
+        return True
+
+    def _update(self, feedback: Feedback, keys: Keys) -> None:
+        flipped = keys[self.keys[keys] != self._passing(feedback, keys)]
+        if len(flipped):
+            self._flags[flipped] ^= True
+            self.revision = new_revision()
+            if len(self._row_of_key):
+                rows = self._row_of_key.take(flipped, mode="clip")
+                rows = rows[rows >= 0]
+                self._rows[rows] ^= True
+                self._barred_rows += len(rows) - 2 * int(np.count_nonzero(self._rows[rows]))
+
+    def _passing(self, feedback: Feedback, keys: Some) -> Mask:
+        catalogue = self._catalogue
+        return known_items(catalogue, feedback, keys) & ~catalogue.hidden[keys] & self._predicate.mask(catalogue, keys)
 
 
 class Eligibility:
     """Keeps the results of the latest filters."""
 
     def __init__(self) -> None:
-        self._results = Derived(dict[ItemFilter, Eligible])
+        self._results: dict[Predicate, Eligible] = {}
 
-    def under(self, chosen: ItemFilter, catalogue: Catalogue, feedback: Feedback) -> Eligible:
-        results = self._results.given(catalogue.revision, feedback.items_revision)
-        if chosen not in results:
-            if len(results) >= _CACHED_FILTERS:
-                results.clear()
-            results[chosen] = Eligible(catalogue, feedback, chosen)
-        return results[chosen]
+    async def under(self, predicate: Predicate, catalogue: Catalogue, feedback: Feedback) -> Eligible:
+        eligible = self._results.pop(predicate, None)
+        if not (eligible and eligible.catch_up(feedback)):
+            eligible = Eligible(catalogue, feedback, predicate)
+            if len(catalogue) > _INLINE_ITEMS:
+                await asyncio.to_thread(eligible.fill, feedback)
+            else:
+                eligible.fill(feedback)
+        self._results[predicate] = eligible
+        if len(self._results) > _CACHED_FILTERS:
+            del self._results[next(iter(self._results))]
+        return eligible

@@ -3,7 +3,7 @@
 import numpy as np
 
 from foldin.errors import FoldinError
-from foldin.rules import MAX_EVENT_TYPES
+from foldin.rules import MAX_EVENT_TYPES, PURCHASE, REFUND
 from foldin.store import configuration
 from foldin.store.connection import Transaction
 
@@ -14,8 +14,10 @@ class EventTypes:
         self.accepted = {name: kind for name, kind in self.stored.items() if kind.accepted}
         self.weights = np.zeros(MAX_EVENT_TYPES)
         """By key."""
-        for kind in self.stored.values():
+        self.in_memory = [kind for kind in self.stored.values() if kind.name != REFUND]
+        for kind in self.in_memory:
             self.weights[kind.key] = kind.weight
+        self.purchase = self.stored[PURCHASE].key
 
     def key(self, name: str, field: str, *, stored: bool = False) -> int:
         """With ``stored``, a type that is no longer accepted will do."""

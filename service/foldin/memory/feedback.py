@@ -9,6 +9,7 @@ import numpy as np
 
 from foldin.memory.changes import Changes
 from foldin.memory.derived import new_revision
+from foldin.memory.journal import Journal
 from foldin.memory.pairs import NO_PAIRS, PAIR, USERS, Pair, Pairs, Update
 from foldin.memory.snapshot import Snapshot
 from foldin.store.ids import Keys, digest
@@ -27,8 +28,8 @@ class Feedback:
         self.snapshot = snapshot
         self.revision = new_revision()
         """Renewed when any user's history may have changed; `revision_of` follows one user's."""
-        self.items_revision = new_revision()
-        """Renewed when an item gains its first user or loses its last."""
+        self.journal = Journal()
+        """The items that may have gained their first user or lost their last."""
         self.recent_rows = 0
         self.tallies: Doubles = snapshot.tallies.copy()
         self.totals: list[float] = snapshot.tallies.sum(axis=0).tolist()
@@ -134,7 +135,7 @@ class Feedback:
             tallies[item, column] += gain
             self.totals[column] += float(gain)
         if had_users != (tallies[item, USERS] > 0):
-            self.items_revision = new_revision()
+            self.journal.add([item])
 
     def _pair_count(self, user: int) -> int:
         """With the pairs on items deleted since the snapshot."""
@@ -161,7 +162,7 @@ class Feedback:
     def _subtract(self, items: Keys, tallies: Doubles) -> None:
         self.tallies[items] -= tallies
         self.totals = (self.totals - tallies.sum(axis=0)).tolist()
-        self.items_revision = new_revision()
+        self.journal.add(items.tolist())
 
     def make_room(self, item: int) -> None:
         if item >= len(self.tallies):

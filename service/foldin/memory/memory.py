@@ -1,26 +1,29 @@
 """The parts of memory together: everything that answers are computed from."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 
 from foldin.memory.active_model import ActiveModel, load_active
 from foldin.memory.catalogue import Catalogue
 from foldin.memory.cf_index import CfIndex, CfIndexer
 from foldin.memory.changes import Changes, read_changes
+from foldin.memory.content import Content
 from foldin.memory.credentials import Credentials
 from foldin.memory.eligibility import Eligibility, Eligible
 from foldin.memory.event_types import EventTypes
 from foldin.memory.feedback import Feedback
-from foldin.memory.new_items import NewItems
+from foldin.memory.new_items import TURN_SECONDS, NewItems
+from foldin.memory.predicates import Predicate
 from foldin.memory.snapshot import Snapshots
 from foldin.memory.trends import Trends
 from foldin.memory.user_cache import ListCache, User, UserCache
-from foldin.schemas.list_options import ItemFilter
 from foldin.settings import Settings
 from foldin.store.connection import Database, Transaction
 from foldin_core.serving import RatingProfile
 
 _LARGEST_BACKLOG = 250_000
+_TURNS_BEFORE_A_SWAP = 4
 
 
 class Memory:
@@ -31,6 +34,7 @@ class Memory:
         self.database = database
         """It refuses to go on if the database's history ceases to be the one in memory."""
         self.catalogue, self.credentials = Catalogue(), Credentials()
+        self.content, self._refreshing = Content(self.catalogue), asyncio.Lock()
         self._users, self._eligibility, self._cf = UserCache(), Eligibility(), CfIndexer()
         self.active_model: ActiveModel | None = None
         """With the new items that have been folded in, and the latest trends."""
@@ -49,9 +53,9 @@ class Memory:
         self.catalogue.rank_ids()
         self.state, self._busy_pairs = changes.state, changes.busy_pairs
         """The state that memory has reached. Imported feedback and models may still be on their way."""
-        self.replace_model(active)
-        while self._new_items and self._new_items.is_behind:
-            self.active_model = self._new_items.refresh() or self.active_model
+        self._follow_model(active)
+        while self._new_items_are_behind:
+            self.active_model = self._refresh(self.active_model, self._new_items) or self.active_model
             if not all_new_items:
                 break
         if self._trends and self.active_model:
@@ -71,8 +75,8 @@ class Memory:
     def rating_profile(self, user: int) -> RatingProfile | None:
         return self._users.rating_profile(user, self.active_model, self.feedback) if self.active_model else None
 
-    def eligible(self, chosen: ItemFilter) -> Eligible:
-        return self._eligibility.under(chosen, self.catalogue, self.feedback)
+    async def eligible(self, predicate: Predicate) -> Eligible:
+        return await self._eligibility.under(predicate, self.catalogue, self.feedback)
 
     async def cf_index(self) -> CfIndex:
         return await self._cf.index(self.feedback, self.state)
@@ -111,12 +115,17 @@ class Memory:
             self._to_replay = None
         feedback.make_room(len(self.catalogue))
         self.feedback = feedback
-        self.replace_model(self.active_model)
+        self._follow_model(self.active_model)
 
-    def replace_model(self, active: ActiveModel | None) -> None:
-        self.active_model = active
-        self._new_items = NewItems(active, self.feedback, self.catalogue, self._new_items) if active else None
-        self._trends = Trends(active, self.feedback) if active else None
+    async def replace_model(self, active: ActiveModel | None) -> None:
+        """Its new items are worked out first, for a few seconds at most, so that they do not drop out of lists."""
+        async with self._refreshing:
+            coming = NewItems(active, self.feedback, self.catalogue, self.content, None) if active else None
+            for _ in range(_TURNS_BEFORE_A_SWAP):
+                if coming and coming.lacks_vectors:
+                    active = await asyncio.to_thread(self._refresh, active, coming) or active
+            self._new_items = coming
+            self._follow_model(active)
 
     async def follow_trends(self) -> None:
         """Bring them up to date, on a thread."""
@@ -127,16 +136,33 @@ class Memory:
 
     async def fold_new_items(self) -> bool:
         """Do one turn of that work, on a thread. Return whether some item still lacks its vectors."""
-        new_items = self._new_items
-        if new_items and new_items.is_behind:
-            active = await asyncio.to_thread(new_items.refresh)
-            if active and self.active_model and new_items is self._new_items:
-                self.active_model = active.with_trends_of(self.active_model.model)
-        return bool(new_items and new_items.lacks_vectors)
+        async with self._refreshing:
+            new_items = self._new_items
+            if self._new_items_are_behind:
+                active = await asyncio.to_thread(self._refresh, self.active_model, new_items)
+                if active and self.active_model and new_items is self._new_items:
+                    self.active_model = active.with_trends_of(self.active_model.model)
+        return self.content.is_behind or bool(new_items and new_items.lacks_vectors)
+
+    @property
+    def _new_items_are_behind(self) -> bool:
+        return self.content.is_behind or bool(self._new_items and self._new_items.is_behind)
+
+    def _refresh(self, active: ActiveModel | None, new_items: NewItems | None) -> ActiveModel | None:
+        self.content.refresh(active, time.monotonic() + TURN_SECONDS)
+        return new_items.refresh() if new_items and new_items.is_behind else None
+
+    def _follow_model(self, active: ActiveModel | None) -> None:
+        self.active_model = active
+        self._new_items = (
+            NewItems(active, self.feedback, self.catalogue, self.content, self._new_items) if active else None
+        )
+        self._trends = Trends(active, self.feedback) if active else None
 
     def _apply_slice(self, changes: Changes) -> None:
         self.credentials.apply(changes)
         self.catalogue.apply(changes)
+        self.content.apply(changes)
         self.feedback.apply(changes)
         if self._new_items:
             self._new_items.apply(changes)

@@ -1,4 +1,4 @@
-"""Vectors for items that got their first feedback after the model was trained."""
+"""Vectors for the items that the model was not trained on, from their feedback and from their content."""
 
 import time
 from collections import defaultdict, deque
@@ -9,24 +9,31 @@ import numpy as np
 from foldin.memory.active_model import ActiveModel
 from foldin.memory.catalogue import Catalogue
 from foldin.memory.changes import Changes
+from foldin.memory.content import Borrowers, Content
 from foldin.memory.feedback import Feedback
 from foldin.memory.pairs import PAIR, USERS, Pair, to_history
 from foldin_core.arrays import Mask
 from foldin_core.serving import NewItem, Profile
 
 _USERS_PER_ITEM = 200
-_TURN_SECONDS = 1.0
+TURN_SECONDS = 1.0
 
 
 class NewItems:
     """Keeps those vectors equal to a function of one model and the feedback, redoing only what a change touches."""
 
     def __init__(
-        self, active: ActiveModel, feedback: Feedback, catalogue: Catalogue, earlier: "NewItems | None"
+        self,
+        active: ActiveModel,
+        feedback: Feedback,
+        catalogue: Catalogue,
+        content: Content,
+        earlier: "NewItems | None",
     ) -> None:
         self._active, self._feedback, self._catalogue = active, feedback, catalogue
         same_model = earlier and earlier._active.version is active.version
         self._folded: dict[int, NewItem] = earlier._folded if earlier and same_model else {}
+        self._borrowers: Borrowers = earlier._borrowers if earlier and same_model else Borrowers(active, content)
         self._stale = dict.fromkeys(self._folded)
         """Items whose vectors are used until they are redone, in the order of their turn."""
         self._changed: deque[tuple[list[int], list[int]]] = deque()
@@ -37,7 +44,7 @@ class NewItems:
 
     @property
     def is_behind(self) -> bool:
-        return self.lacks_vectors or bool(self._stale or self._changed)
+        return self.lacks_vectors or bool(self._stale or self._changed) or self._borrowers.is_behind
 
     def apply(self, changes: Changes) -> None:
         users = [user for update in changes.updates for user in update.users.tolist()]
@@ -62,18 +69,21 @@ class NewItems:
         touched = (key for users, _ in changed for user in users for key in self._items_of_user.pop(user, ()))
         self._stale = {key: None for key in chain(changed_items, self._stale, touched) if key in folded}
         missing = sorted((key for key in wanted if key not in folded), key=lambda key: (key in changed_items, key))
-        if not (is_first or missing or self._stale) and len(folded) == len(self._folded):
+        has_borrowed = self._borrowers.refresh(time.monotonic() + TURN_SECONDS)
+        if not (is_first or missing or self._stale or has_borrowed) and len(folded) == len(self._folded):
             return None
         solved: dict[int, Profile] = {}
-        turn, deadline = [*reversed(self._stale), *missing], time.monotonic() + _TURN_SECONDS
+        turn, deadline = [*reversed(self._stale), *missing], time.monotonic() + TURN_SECONDS
         while turn and time.monotonic() < deadline:
             self._stale.pop(key := turn.pop(), None)
             folded.pop(key, None)
             if item := self._fold(key, solved):
                 folded[key] = item
-        self.lacks_vectors = len(turn) > len(self._stale)
+        self.lacks_vectors = len(turn) > len(self._stale) or self._borrowers.lacks_loans
         self._folded = {key: folded[key] for key in wanted if key in folded}
-        return self._active.with_new_items(self._folded)
+        keys, borrowers = np.array(list(self._folded), np.int32), self._borrowers
+        keys = np.append(keys, np.setdiff1d(borrowers.keys[borrowers.loans.shares.any(axis=1)], keys))
+        return self._active.with_new_items(keys, list(self._folded.values()), borrowers.loans_of(keys))
 
     def _untrained(self, size: int) -> Mask:
         rows = self._active.rows(np.arange(size, dtype=np.int32))
@@ -102,7 +112,7 @@ class NewItems:
         }
 
     def _fold(self, key: int, solved: dict[int, Profile]) -> NewItem | None:
-        model, feedback = self._active.model, self._feedback
+        model, feedback = self._active.stored, self._feedback
         users = feedback.recent_users_of_item.get(key, set()).union((self._snapshot_users or {}).get(key, ()))
         found = [(user, feedback.pair(user, key)) for user in sorted(users)]
         pairs = np.array([pair for _, pair in found], PAIR)
@@ -113,7 +123,7 @@ class NewItems:
         profiles = []
         for user, _ in (found[index] for index in chosen):
             if user not in solved:
-                solved[user] = self._active.profile(feedback.pairs(user))
+                solved[user] = model.fold_in(to_history(feedback.pairs(user), self._active.row_of_key))
             profiles.append(solved[user])
             self._items_of_user[user].add(key)
         return model.fold_in_item(profiles, to_history(pairs[chosen]), int(feedback.tallies[key, USERS]))

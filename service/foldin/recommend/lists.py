@@ -2,100 +2,92 @@
 
 import time
 from collections.abc import Sequence
-from functools import cached_property
-from typing import NamedTuple, cast
+from functools import cached_property, partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from foldin import clock
 from foldin.memory.catalogue import EVERYTHING, View
 from foldin.memory.memory import Memory
 from foldin.memory.pairs import RATINGS, to_history
+from foldin.memory.predicates import ANYTHING
 from foldin.memory.user_cache import CachedList, User
+from foldin.recommend.arranging import arranged, first_depth
+from foldin.recommend.picks import NO_PICKS, PERSONAL, POPULAR, SOURCES, TOGETHER, Picks
 from foldin.recommend.predictions import has_ratings, neighbour_settings, predict_items, require_ratings
 from foldin.recommend.selection import Selection, finish_items, seen_keys
 from foldin.runtime import metrics
 from foldin.schemas.answers import Reason, Recommendation, Recommendations
-from foldin.schemas.list_options import CF_STRATEGIES, ItemFilter, ListOptions
+from foldin.schemas.list_options import CF_STRATEGIES, ListOptions
 from foldin.store.ids import Keys
-from foldin_core.arrays import NO_ROWS, Floats, Mask
-from foldin_core.serving import Profile, Ranked, RatingMatrix, pause_between, strongest_reasons
+from foldin_core.arrays import NO_FLOATS, NO_ROWS, Floats, Mask
+from foldin_core.serving import Profile, RatingMatrix, pause_between, strongest_reasons
 from foldin_core.serving import Strategy as ModelStrategy
 
 Reasons = list[tuple[Keys, Floats]]
 
-_DIVERSITY_POOL = 200
 _REASONS = 3
-
-
-class Picks(NamedTuple):
-    keys: Keys
-    scores: Floats
-    ratings: Floats
-    personal: Mask
-    """Whether the user's own feedback led to each."""
-
-    def then(self, rest: "Picks") -> "Picks":
-        return Picks._make(map(np.concatenate, zip(self, rest, strict=True)))
-
-    def take(self, places: NDArray[np.intp] | Mask | slice) -> "Picks":
-        return Picks._make(column[places] for column in self)
+_READ_BY_CONTENT, _FADING = 20, np.float32(0.8)
+_BY_MODEL: dict[str, ModelStrategy] = {"best": "best", "together": "best", "trending": "trending", "rating": "rating"}
 
 
 class _Request:
     """One list in the making."""
 
     def __init__(
-        self,
-        memory: Memory,
-        user: User,
-        options: ListOptions,
-        view: View,
-        candidates: Sequence[str] | None,
-        matrix: RatingMatrix | None,
+        self, selection: Selection, user: User, options: ListOptions, context: Keys, matrix: RatingMatrix | None
     ) -> None:
-        self.memory, self.user, self.options = memory, user, options
+        self.memory, self.active, self.selection = selection.memory, selection.active, selection
+        self.user, self.options, self.context, self.matrix = user, options, context, matrix
         self.at = (clock.now() if options.at is None else options.at) // clock.SECOND
-        left_out, self.context = seen_keys(memory, user, options.include_seen), NO_ROWS
-        if options.items:
-            self.context = memory.catalogue.item_keys(options.items, view)
-            left_out = np.concatenate((left_out, self.context))
-        self.selection = Selection(memory, options, left_out, candidates)
-        self.selection.is_heavy |= matrix is not None
-        self.active, self.matrix = memory.active_model, matrix
-        self.visible = memory.eligible(ItemFilter()).keys if options.explain else None
-        strategy, model = options.strategy, self.active and self.active.model
-        uses_model = model and (strategy in ("best", "trending") or (strategy == "rating" and model.rating))
-        self.model_strategy = cast(ModelStrategy, strategy) if uses_model else None
-        self._ranked: Ranked | None = None
+        uses_model = self.active and (options.strategy != "rating" or self.active.model.rating)
+        self.model_strategy = _BY_MODEL.get(options.strategy) if uses_model else None
+        self._first: CachedList | None = None
+        """The model's first answer."""
 
-    async def answer(self) -> tuple[Picks, Reasons | None]:
+    async def answer(self) -> Picks:
         """A stored user's ranking is kept for as long as its inputs stand."""
         options, selection, (user, _, revision) = self.options, self.selection, self.user
         if not (self.active and self.model_strategy and selection.revision) or revision is None or options.items:
-            return await selection.run(self.compute)
+            return await selection.run(self._compute)
         cache = self.memory.lists(self.active)
-        key = user, selection.revision, selection.depth, options.strategy, options.diversity, options.include_seen
+        key = user, selection.revision, first_depth(selection), options.strategy, options.include_seen
         if (found := cache.get(key, revision)) and pause_between(found.latest, self.at) == found.pause:
-            self._ranked = found.ranked
-            return await selection.run(self.compute)
-        answer, latest = await selection.run(self.compute), self._profile.latest
-        assert self._ranked
-        cached = CachedList(self._ranked, latest, pause_between(latest, self.at))
-        cache.add(key, revision, cached, sum(column.nbytes for column in self._ranked))
-        return answer
+            self._first = found
+        picks = await selection.run(self._compute)
+        if self._first and self._first is not found:
+            cache.add(key, revision, self._first, sum(column.nbytes for column in self._first.ranked))
+        return picks
 
-    def compute(self) -> tuple[Picks, Reasons | None]:
-        depth = self.selection.depth
-        picks = self._by_model() or self._by_neighbours() or self._diversified(self._popular(self._pool))
-        if len(picks.keys) < depth:
-            rest = self._popular(depth - len(picks.keys), picks.keys)
-            floor = min(0.0, float(picks.scores.min(initial=0)))  # they rank below whatever was scored
-            picks = picks.then(rest._replace(scores=np.full_like(rest.scores, floor)))
-        if self.options.offset:
-            picks = picks.take(slice(self.options.offset, None))
-        return picks, None if self.visible is None else self._reasons(picks, self.visible)
+    def reasons(self, picks: Picks, visible: Mask) -> Reasons:
+        """For each pick."""
+        found: dict[int, tuple[Keys, Floats]] = {}
+        for source, explain in ((PERSONAL, self._personal_reasons), (TOGETHER, self._together_reasons)):
+            if len((own := picks.take(picks.sources == source)).keys):
+                found.update(zip(own.keys.tolist(), explain(own, visible), strict=False))
+        return [found.get(key, (NO_ROWS, NO_FLOATS)) for key in picks.keys.tolist()]
+
+    def _compute(self) -> Picks:
+        picks = arranged(self.selection, self._ranking)
+        if (self.matrix or has_ratings(self.memory)) and np.count_nonzero(missing := np.isnan(picks.ratings)):
+            picks = picks._replace(ratings=picks.ratings.copy())
+            picks.ratings[missing] = self._ratings(picks.keys[missing])
+        return picks
+
+    def _ranking(self, selection: Selection, n: int) -> Picks:
+        if self.matrix:
+            return self._by_neighbours(self.matrix, selection, n)
+        if self.options.strategy != "together":
+            return self._by_history(selection, n)
+        picks = self._together(selection, n)
+        return picks if len(picks.keys) == n else picks.then_others(self._by_history(selection, n), n)
+
+    def _by_history(self, selection: Selection, n: int) -> Picks:
+        """Where the model can make nothing of a history, its items' content leads."""
+        picks = self._by_model(selection, n) or Picks.of(*selection.popular(n), POPULAR)
+        if (self._first and self._first.latest >= 0) or _BY_MODEL.get(self.options.strategy) != "best":
+            return picks
+        return self._by_content(selection).then_others(picks, n)
 
     @cached_property
     def _profile(self) -> Profile:
@@ -105,85 +97,73 @@ class _Request:
         metrics.FOLD_IN_SECONDS.observe(time.perf_counter() - start)
         return profile
 
-    @property
-    def _pool(self) -> int:
-        return max(self.selection.depth, _DIVERSITY_POOL) if self.options.diversity else self.selection.depth
-
-    def _by_model(self) -> Picks | None:
-        active, selection = self.active, self.selection
+    def _by_model(self, selection: Selection, n: int) -> Picks | None:
+        active = self.active
         if not (active and self.model_strategy):
             return None
-        rows, scores, ratings, personal = self._ranked = self._ranked or active.model.recommend(
-            self._profile,
-            selection.depth,
-            at=self.at,
-            strategy=self.model_strategy,
-            allowed=selection.rows,
-            exclude=active.rows(selection.left_out),
-            diversity=self.options.diversity,
-        )
-        keys = active.key_of_row.take(rows)
-        return Picks(keys, scores, ratings if active.model.rating else self._ratings(keys), personal)
+        if self._first and selection is self.selection and n == first_depth(selection):
+            ranked = self._first.ranked
+        else:
+            profile, left_out = self._profile, active.rows(selection.left_out)
+            ranked = active.model.recommend(
+                profile, n, at=self.at, strategy=self.model_strategy, allowed=selection.rows, exclude=left_out
+            )
+            self._first = self._first or CachedList(ranked, profile.latest, pause_between(profile.latest, self.at))
+        return Picks(active.key_of_row.take(ranked.rows), ranked.scores, ranked.ratings, ranked.personal.view(np.int8))
 
-    def _by_neighbours(self) -> Picks | None:
-        matrix = self.matrix
-        if matrix is None:
-            return None
+    def _by_content(self, selection: Selection) -> Picks:
+        if not (selection.content and (len(self.user.pairs) or len(self.context))):
+            return NO_PICKS
+        history, scale = to_history(self.user.pairs), self.memory.state.scale
+        liked = history.take(~(history.ratings <= (scale.low + scale.high) / 2))
+        latest = np.append(self.context, liked.items[np.lexsort((liked.items, liked.times))[::-1]])[:_READ_BY_CONTENT]
+        weights = _FADING ** np.arange(len(latest), dtype=np.float32)
+        return Picks.of(*selection.content.nearest(latest, weights, selection.remaining()), PERSONAL)
+
+    def _together(self, selection: Selection, n: int) -> Picks:
+        if not (self.active and (baskets := (model := self.active.model).baskets)):
+            return NO_PICKS
+        items, left_out = self.active.rows(np.unique(self.context)), self.active.rows(selection.left_out)
+        rows, scores = baskets.best(items, n, model.n_rows, selection.rows, left_out)
+        return Picks.of(self.active.key_of_row[rows], scores, TOGETHER)
+
+    def _by_neighbours(self, matrix: RatingMatrix, selection: Selection, n: int) -> Picks:
         history, settings = to_history(self.user.pairs), neighbour_settings(self.options)
         order_by, ratings = matrix.score_all(history, settings, user=self.user.key)
-        allowed = self.selection.remaining()[: len(order_by)]
-        keys = self.memory.catalogue.top(order_by, allowed & ~np.isnan(order_by[: len(allowed)]), self._pool)
-        clipped = ratings[keys].clip(matrix.low, matrix.high)
-        return self._diversified(Picks(keys, order_by[keys], clipped, np.ones(len(keys), np.bool_)))
-
-    def _popular(self, n: int, *taken: Keys) -> Picks:
-        keys, users = self.selection.popular(n, *taken)
-        return Picks(keys, users, self._ratings(keys), np.zeros(len(keys), np.bool_))
+        allowed = selection.remaining()[: len(order_by)]
+        keys = self.memory.catalogue.top(order_by, allowed & ~np.isnan(order_by[: len(allowed)]), n)
+        return Picks.of(keys, order_by[keys], PERSONAL)._replace(ratings=ratings[keys].clip(matrix.low, matrix.high))
 
     def _ratings(self, keys: Keys) -> Floats:
         if matrix := self.matrix:
             history, settings = to_history(self.user.pairs), neighbour_settings(self.options)
             return matrix.predict(history, keys, settings, user=self.user.key)[0].clip(matrix.low, matrix.high)
-        if has_ratings(self.memory):
-            profile = self.active.rating_profile(self.user.pairs) if self.active else None
-            return predict_items(self.memory, self.active, profile or self.user.pairs, keys).rating
-        return np.full(len(keys), np.nan, np.float32)
+        profile = self.active.rating_profile(self.user.pairs) if self.active else None
+        return predict_items(self.memory, self.active, profile or self.user.pairs, keys).rating
 
-    def _diversified(self, picks: Picks) -> Picks:
-        """Re-rank a pool of fixed size, so that the pages of one list fit together."""
-        places = np.arange(len(picks.keys))
-        if self.active and self.options.diversity:
-            rows = self.active.rows(picks.keys[:_DIVERSITY_POOL])
-            pool = np.flatnonzero(rows >= 0)
-            places[pool] = pool[
-                self.active.model.diversify(rows[pool], picks.scores[pool], len(pool), self.options.diversity)
-            ]
-        return picks.take(places[: self.selection.depth])
-
-    def _reasons(self, picks: Picks, visible: Mask) -> Reasons:
-        active, pairs, (keys, scores, *_) = self.active, self.user.pairs, picks.take(picks.personal)
-        reasons: Reasons = []
-        if len(keys) and self.matrix:
-            history = to_history(pairs)
+    def _personal_reasons(self, picks: Picks, visible: Mask) -> Reasons:
+        active, keys = self.active, picks.keys
+        if self.matrix:
+            history = to_history(self.user.pairs)
             weights = self.matrix.explain(history, keys, neighbour_settings(self.options), user=self.user.key)
             weights[:, history.ratings < (self.matrix.low + self.matrix.high) / 2] = 0  # a dislike is no reason
-            reasons = strongest_reasons(keys, history.items, weights, visible, _REASONS)
-        elif len(keys) and active and self.model_strategy:
-            profile = self._profile
-            allowed = np.zeros(active.model.n_rows, np.bool_)  # only the history's rows are looked at
-            allowed[profile.history.items] = visible[active.key_of_row[profile.history.items]]
-            found = active.model.explain(
-                profile,
-                active.rows(keys),
-                scores,
-                at=self.at,
-                strategy=self.model_strategy,
-                allowed=allowed,
-                count=_REASONS,
-            )
-            reasons = [(active.key_of_row[rows], weights) for rows, weights in found]
-        of_personal = iter(reasons)
-        return [next(of_personal) if personal else (keys[:0], scores[:0]) for personal in picks.personal]
+            return strongest_reasons(keys, history.items, weights, visible, _REASONS)
+        if not (active and self.model_strategy):
+            return []
+        profile, rows = self._profile, active.rows(keys)
+        allowed = np.zeros(active.model.n_rows, np.bool_)  # only the history's rows are looked at
+        allowed[profile.history.items] = visible[active.key_of_row[profile.history.items]]
+        found = active.model.explain(
+            profile, rows, picks.scores, at=self.at, strategy=self.model_strategy, allowed=allowed, count=_REASONS
+        )
+        return [(active.key_of_row[rows], weights) for rows, weights in found]
+
+    def _together_reasons(self, picks: Picks, visible: Mask) -> Reasons:
+        assert self.active and self.active.model.baskets
+        model, baskets = self.active.model, self.active.model.baskets
+        items = np.unique(self.context)
+        shares = baskets.shares(self.active.rows(items), self.active.rows(picks.keys), model.n_rows)
+        return strongest_reasons(picks.keys, items, shares * picks.scores[:, None], visible, _REASONS)
 
 
 async def recommend(
@@ -195,16 +175,27 @@ async def recommend(
         require_ratings(memory, f"strategy={options.strategy}")
         if options.strategy != "rating" and memory.feedback.totals[RATINGS]:
             matrix = (await memory.cf_index()).ratings
-    request = _Request(memory, user, options, view, candidates, matrix)
-    picks, reasons = await request.answer()
-    ids = memory.catalogue.ids
-    keys = picks.keys.tolist()
+    context, left_out = NO_ROWS, seen_keys(memory, user, options.include_seen)
+    if options.items:
+        context = memory.catalogue.item_keys(options.items, view)
+        left_out = np.concatenate((left_out, context))
+    selection = await Selection.of(memory, options, view, context, left_out)
+    if candidates is not None:
+        named = np.zeros(len(selection.keys), np.bool_)
+        named[memory.catalogue.item_keys(candidates, EVERYTHING)] = True
+        selection = selection.narrowed(named)
+    selection.is_heavy |= matrix is not None
+    request = _Request(selection, user, options, context, matrix)
+    picks, reasons = await request.answer(), Reasons()
+    if options.explain:
+        reasons = await selection.run(partial(request.reasons, picks, (await memory.eligible(ANYTHING)).keys))
+    ids, keys = memory.catalogue.ids, picks.keys.tolist()
     items: list[Recommendation] = [
-        {"item_id": ids[key], "score": score, "predicted_rating": rating, "source": "personal" if own else "popular"}
+        {"item_id": ids[key], "score": score, "predicted_rating": rating, "source": SOURCES[source]}
         # Not strict, because an array is slow to end.
-        for key, score, rating, own in zip(keys, picks.scores, picks.ratings, picks.personal.tolist(), strict=False)
+        for key, score, rating, source in zip(keys, picks.scores, picks.ratings, picks.sources.tolist(), strict=False)
     ]
-    for item, (because, weights) in zip(items, reasons or (), strict=False):
+    for item, (because, weights) in zip(items, reasons, strict=False):
         item["because"] = [_reason(memory, *reason, options) for reason in zip(because.tolist(), weights, strict=True)]
     version = request.active.version.version if request.active else None
     items = finish_items(memory, items, keys, options, view)

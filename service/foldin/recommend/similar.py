@@ -1,6 +1,7 @@
 """Similar items, similar users and the vectors behind them."""
 
 import asyncio
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,45 +10,52 @@ from foldin.errors import FoldinError
 from foldin.memory.active_model import ActiveModel
 from foldin.memory.catalogue import EVERYTHING, View
 from foldin.memory.memory import Memory
-from foldin.recommend.selection import Selection, finish_items
+from foldin.memory.pairs import USERS
+from foldin.memory.user_cache import User
+from foldin.recommend.arranging import arranged
+from foldin.recommend.picks import NO_PICKS, SIMILAR, SOURCES, Picks
+from foldin.recommend.selection import Selection, finish_items, seen_keys
 from foldin.schemas.answers import ItemVectors, SimilarItem, SimilarItems, UserVectors, Vectors
 from foldin.schemas.list_options import Page, SimilarOptions
 from foldin.store.ids import Keys
-from foldin_core.arrays import Floats
 from foldin_core.serving import Profile
 
 MAX_SIMILAR_USERS = 1000
 _USER_POOL = 300
 
 
-async def similar_items(memory: Memory, item_id: str, options: SimilarOptions, view: View) -> SimilarItems:
-    """Popular items, labelled so, make up for what the model cannot say."""
+async def similar_items(
+    memory: Memory, item_id: str, user: User | None, options: SimilarOptions, view: View
+) -> SimilarItems:
+    """Without what the user has seen. Popular items, labelled so, make up for what nothing else can say."""
     own = memory.catalogue.item_keys([item_id], view)
-    selection = Selection(memory, options, own, None)
-    active = selection.active
-
-    def compute() -> tuple[Keys, Floats, int]:
-        keys, scores = own[:0], np.empty(0, np.float32)
-        if active and (row := int(active.rows(own)[0])) >= 0:
-            excluded = active.rows(selection.left_out)
-            rows, scores = active.model.similar_items(
-                row, selection.depth, allowed=selection.rows, exclude=excluded, diversity=options.diversity
-            )
-            keys = active.key_of_row[rows]
-        if len(keys) == selection.depth:
-            return keys, scores, len(keys)
-        rest, _ = selection.popular(selection.depth - len(keys), keys)
-        floor = np.full(len(rest), scores.min(initial=0), np.float32)
-        return np.concatenate([keys, rest]), np.concatenate([scores, floor]), len(keys)
-
-    keys, scores, similar = await selection.run(compute)
-    ids = memory.catalogue.ids
+    selection = await Selection.of(
+        memory, options, view, own, np.append(own, seen_keys(memory, user, ())) if user else own
+    )
+    picks = await selection.run(partial(arranged, selection, partial(_most_similar, own)))
+    ids, keys = memory.catalogue.ids, picks.keys.tolist()
     items: list[SimilarItem] = [
-        {"item_id": ids[keys[place]], "score": scores[place], "source": "similar" if place < similar else "popular"}
-        for place in range(options.offset, len(keys))
+        {"item_id": ids[key], "score": score, "source": SOURCES[source]}
+        for key, score, source in zip(keys, picks.scores, picks.sources.tolist(), strict=True)
     ]
-    items = finish_items(memory, items, keys[options.offset :].tolist(), options, view)
-    return {"items": items, "model_version": active.version.version if active else None}
+    version = selection.active.version.version if selection.active else None
+    return {"items": finish_items(memory, items, keys, options, view), "model_version": version}
+
+
+def _most_similar(own: Keys, selection: Selection, n: int) -> Picks:
+    """Each item has the higher of its scores by audience and by content."""
+    active, picks = selection.active, NO_PICKS
+    if active and (row := int(active.rows(own)[0])) >= 0:
+        excluded = active.rows(selection.left_out)
+        rows, scores = active.model.similar_items(row, n, allowed=selection.rows, exclude=excluded)
+        picks = Picks.of(active.key_of_row[rows], scores, SIMILAR)
+    if not (selection.content and selection.content.has_terms[own[0] : own[0] + 1].any()):
+        return picks
+    users = selection.memory.feedback.tallies[own[0], USERS]
+    keys, scores, trust = selection.content.similar(own[0], float(users), selection.remaining())
+    picks = picks._replace(scores=picks.scores * np.float32(trust)).joined(Picks.of(keys, scores, SIMILAR))
+    order = np.argsort(-picks.scores, kind="stable")
+    return picks.take(order[np.sort(np.unique(picks.keys[order], return_index=True)[1])][:n])
 
 
 async def similar_users(memory: Memory, user_id: str, page: Page) -> list[tuple[int, float]]:

@@ -10,8 +10,10 @@ from foldin.memory.catalogue import View
 from foldin.memory.memory import Memory
 from foldin.memory.pairs import added_up, updates_from
 from foldin.memory.user_cache import User
-from foldin.store.changes import EVENT_GROUP, RATING_ROW
+from foldin.rules import REFUND_KEY
+from foldin.store.changes import EVENT_GROUP, RATING_ROW, EventGroup
 from foldin.store.events import Event, distinct_events
+from foldin.store.purchases import Line, after_refunds
 from foldin.store.ratings import Rating, latest_ratings
 
 
@@ -30,13 +32,14 @@ def visitor(
 
     latest = latest_ratings(ratings, range(now, now + len(ratings)))
     rows = [(0, key_of(item_id), rating, at) for (_, item_id), (rating, at) in latest.items()]
-    grouped: defaultdict[tuple[int, int], list[tuple[float, int]]] = defaultdict(list)
+    grouped: defaultdict[tuple[int, int], list[Line]] = defaultdict(list)
+    purchase = memory.event_types.purchase
     for event, at in distinct_events(events, range(now, now + len(events))).items():
-        grouped[key_of(event.item_id), event.type_key].append((event.value or 1, at))
-    groups = [
-        (0, *group, len(same), sum(value for value, _ in same), max(at for _, at in same), min(at for _, at in same))
-        for group, same in sorted(grouped.items())
-    ]
+        line = Line(0, key_of(event.item_id), event.type_key, event.value, at, event.order_id)
+        grouped[line.item, purchase if line.type == REFUND_KEY else line.type].append(line)
+    for item in {key_of(event.item_id) for event in events if event.type_key == REFUND_KEY}:
+        grouped[item, purchase] = after_refunds(grouped[item, purchase])
+    groups = [EventGroup.of(0, *group, lines) for group, lines in sorted(grouped.items()) if lines]
     inline = updates_from(np.array(rows, RATING_ROW), np.array(groups, EVENT_GROUP), memory.event_types.weights)
     pairs = added_up([memory.feedback.pairs(user), *(update.pairs for update in inline)])
     pairs["item"] *= pairs["item"] < size  # key 0: an unknown item

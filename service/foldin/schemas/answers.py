@@ -9,6 +9,8 @@ from foldin.schemas.fields import Time
 from foldin.schemas.list_options import Strategy
 from foldin_core.serving import Basis
 
+ValueType = Literal["number", "text", "boolean", "date"]
+
 
 def shown_as(**values: Any) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": [values]}, use_attribute_docstrings=True)
@@ -34,6 +36,8 @@ class StoredEvent(TypedDict):
     type: str
     value: float | None
     timestamp: Time | None
+    order_id: NotRequired[str]
+    revenue: NotRequired[float]
 
 
 class RatingPage(TypedDict):
@@ -50,9 +54,11 @@ class Details(TypedDict):
     title: str | None
     categories: list[str]
     metadata: dict[str, Any]
+    description: NotRequired[str]
 
 
 class Item(Details):
+    embedding: NotRequired[list[float]]
     item_id: str
     hidden: bool
     rating_count: int
@@ -61,6 +67,30 @@ class Item(Details):
 
 class ItemPage(TypedDict):
     items: list[Item]
+    total: int
+
+
+class CategoryCount(TypedDict):
+    name: str
+    count: int
+
+
+class CategoryPage(TypedDict):
+    items: list[CategoryCount]
+    total: int
+
+
+class MetadataField(TypedDict):
+    name: str
+    type: ValueType
+    """The commonest of `types`."""
+    types: dict[ValueType, int]
+    count: int
+    public: bool
+
+
+class MetadataFields(TypedDict):
+    items: list[MetadataField]
     total: int
 
 
@@ -85,6 +115,7 @@ class ListedItem(TypedDict):
     title: NotRequired[str | None]
     categories: NotRequired[list[str]]
     metadata: NotRequired[dict[str, Any]]
+    description: NotRequired[str]
 
 
 class Reason(TypedDict):
@@ -96,7 +127,7 @@ class Reason(TypedDict):
 @with_config(shown_as(item_id="1210", score=0.42, predicted_rating=4.6, source="personal"))
 class Recommendation(ListedItem):
     predicted_rating: float | None
-    source: Literal["personal", "popular"]
+    source: Literal["personal", "together", "pinned", "popular"]
     because: NotRequired[list[Reason]]
 
 
@@ -107,7 +138,7 @@ class Recommendations(TypedDict):
 
 
 class SimilarItem(ListedItem):
-    source: Literal["similar", "popular"]
+    source: Literal["similar", "pinned", "popular"]
 
 
 class SimilarItems(TypedDict):

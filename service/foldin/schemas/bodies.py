@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from foldin.rules import MAX_CATEGORIES, MAX_EVENT_VALUE
-from foldin.schemas.fields import Category, Id, Metadata, Timestamp, Title
+from foldin.schemas.fields import Category, Description, Embedding, Id, Metadata, Timestamp, Title
 from foldin.schemas.list_options import ListOptions, Options, PredictionOptions
 
 MAX_BATCH = 10_000
@@ -38,15 +38,21 @@ class InlineEvent(BaseModel):
     model_config = example(item_id="260", type="view")
 
     item_id: Id
-    type: str = Field(max_length=64, description="view, click, play, like, bookmark, share, cart, purchase or dismiss.")
+    type: str = Field(
+        max_length=64, description="view, click, play, like, bookmark, share, cart, purchase, refund or dismiss."
+    )
     value: float | None = Field(None, gt=0, le=MAX_EVENT_VALUE, description="A quantity, a play count or the like.")
     timestamp: Timestamp | None = None
+    order_id: Id | None = Field(None, description="The order that a purchase belongs to, or that a refund takes from.")
 
 
 class NewEvent(InlineEvent):
     model_config = example(user_id="ada", item_id="260", type="purchase", value=2)
 
     user_id: Id
+    revenue: float | None = Field(
+        None, ge=0, le=MAX_EVENT_VALUE, description="The line's total, or what a refund pays back. Not for tokens."
+    )
 
 
 class ItemUpdate(BaseModel):
@@ -56,6 +62,8 @@ class ItemUpdate(BaseModel):
 
     item_id: Id
     title: Title | None = None
+    description: Description | None = None
+    embedding: Embedding | None = Field(None, description="Your own vector for the item, of one length for all items.")
     categories: Annotated[list[Category], Field(max_length=MAX_CATEGORIES, fail_fast=True)] | None = None
     metadata: Metadata | None = Field(
         None, description="Merged by key; null removes a key. Browsers read only FOLDIN_PUBLIC_METADATA."

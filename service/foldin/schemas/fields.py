@@ -82,6 +82,11 @@ Timestamp = Annotated[
 Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
 """A time in an answer: ISO 8601 in UTC."""
 Title = Annotated[str, Field(max_length=rules.MAX_TITLE_LENGTH), AfterValidator(_check_text)]
+Description = Annotated[str, Field(max_length=rules.MAX_DESCRIPTION_LENGTH), AfterValidator(_check_text)]
+Embedding = Annotated[
+    list[Annotated[float, Field(ge=-rules.MAX_EVENT_VALUE, le=rules.MAX_EVENT_VALUE)]],
+    Field(min_length=2, max_length=rules.MAX_EMBEDDING_LENGTH, fail_fast=True),
+]
 Category = Annotated[str, Field(min_length=1, max_length=rules.MAX_CATEGORY_LENGTH), AfterValidator(_check_text)]
 Metadata = Annotated[dict[str, Any], AfterValidator(_check_metadata)]
 Repeatable = BeforeValidator(lambda value: tuple(value) if isinstance(value, list | tuple) else (value,))

@@ -1,14 +1,16 @@
 """What a list or a prediction may be asked for."""
 
-from functools import cached_property
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, FailFast, Field, model_validator
+import orjson
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, FailFast, Field, model_validator
 
+from foldin.schemas import filters
 from foldin.schemas.fields import Category, Id, Repeatable, Timestamp
 
-Strategy = Literal["best", "rating", "user_cf", "item_cf", "popular", "trending"]
-MAX_ITEMS = 1000
+Strategy = Literal["best", "rating", "user_cf", "item_cf", "popular", "trending", "together"]
+MAX_ITEMS, MAX_OFFSET = 1000, 100_000
+_CHARACTERS_PER_ROW = 100
 CF_STRATEGIES = ("user_cf", "item_cf")
 
 
@@ -21,10 +23,31 @@ class Page(Options):
     offset: int = Field(0, ge=0, le=10**9, description="How many to skip first.")
 
 
-class ItemFilter(NamedTuple):
-    wanted: tuple[str, ...] = ()
-    match: Literal["any", "all"] = "any"
-    unwanted: tuple[str, ...] = ()
+def _checked_filter(text: str) -> str:
+    if text.strip():
+        filters.parse_filter(text)
+    return text.strip() and text
+
+
+Filter = Annotated[str, Field(max_length=filters.MAX_LENGTH), AfterValidator(_checked_filter)]
+
+
+def _from_json(value: object) -> object:
+    """An address or a command line has only text."""
+    try:
+        return orjson.loads(value) if isinstance(value, str) else value
+    except orjson.JSONDecodeError as error:
+        raise ValueError(f"write it as JSON: {error}") from None
+
+
+class Boost(Options):
+    filter: Filter = Field(min_length=1)
+    factor: float = Field(gt=0, le=10**6, description="What to multiply the scores by; under 1 buries.")
+
+
+class Pin(Options):
+    item_id: Id
+    position: int = Field(ge=1, le=MAX_OFFSET, description="From 1.")
 
 
 class FilterOptions(Options):
@@ -35,19 +58,37 @@ class FilterOptions(Options):
     exclude_category: Annotated[tuple[Category, ...], FailFast(), Repeatable] = Field(
         (), max_length=100, description="Not these."
     )
+    filter: Filter = Field("", description="Such as `price < 5 AND stock > 0 AND category IN ['Bags', 'Mugs']`.")
+    q: str = Field("", max_length=200, description="Words that the title, the categories or the id must hold.")
 
-    @cached_property
-    def item_filter(self) -> ItemFilter:
-        return ItemFilter(tuple(dict.fromkeys(self.category)), self.category_match, self.exclude_category)
+    @property
+    def rules_cost(self) -> int:
+        """How many rows the filters count as against a rate limit."""
+        return len(self.filter) // _CHARACTERS_PER_ROW
 
 
 class SimilarOptions(FilterOptions, Page):
-    offset: int = Field(0, ge=0, le=100_000, description="How many to skip first.")
+    offset: int = Field(0, ge=0, le=MAX_OFFSET, description="How many to skip first.")
     exclude: Annotated[tuple[Id, ...], FailFast(), Repeatable] = Field(
         (), max_length=10_000, description="Items to leave out."
     )
+    boost: Annotated[list[Boost], Field(max_length=10), BeforeValidator(_from_json)] = Field(
+        [], description="Multiplies the scores of the items that match a filter."
+    )
+    pin: Annotated[list[Pin], Field(max_length=100), BeforeValidator(_from_json)] = Field(
+        [], description="Puts items in fixed places, if the list may show them."
+    )
+    limit_per: Annotated[
+        dict[Annotated[str, Field(max_length=256)], Annotated[int, Field(ge=1, le=MAX_ITEMS)]],
+        Field(max_length=5),
+        BeforeValidator(_from_json),
+    ] = Field({}, description="For a field, the most items that may share a value of it.")
     diversity: float = Field(0, ge=0, le=1, description="Trades score for variety.")
-    details: bool = Field(False, description="Add each item's title, categories and metadata.")
+    details: bool = Field(False, description="Add each item's title, description, categories and metadata.")
+
+    @property
+    def rules_cost(self) -> int:
+        return super().rules_cost + sum(1 + len(boost.filter) // _CHARACTERS_PER_ROW for boost in self.boost)
 
 
 class StrategyOptions(Options):
@@ -80,3 +121,9 @@ class ListOptions(StrategyOptions, SimilarOptions):
         description="The page's item, or a cart. They count as the latest feedback, and are left out.",
     )
     at: Timestamp | None = Field(None, description="The moment that the list is for; now by default.")
+
+    @model_validator(mode="after")
+    def _together_needs_items(self) -> Self:
+        if self.strategy == "together" and not self.items:
+            raise ValueError("strategy together needs items: the page's item, or the cart")
+        return self

@@ -6,10 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from foldin.rules import MAX_EVENT_TYPES, PURCHASE, REFUND_KEY
 from foldin.store import tables
+from foldin.store.configuration import event_types
 from foldin.store.connection import Transaction
 from foldin.store.ids import ITEM_EXISTS
 from foldin.store.items import SELECT_ITEMS, ItemRow
+from foldin.store.purchases import Line, refunded_pairs
 
 RATING_ROW = np.dtype([("user", "i4"), ("item", "i4"), ("rating", "f4"), ("at", "i8")])
 """The rating is NaN once deleted."""
@@ -26,6 +29,11 @@ class EventGroup(NamedTuple):
     """Of their values."""
     at: int
     first_at: int
+
+    @classmethod
+    def of(cls, user: int, item: int, kind: int, lines: Sequence[Line]) -> "EventGroup":
+        times, total = [line.at for line in lines] or [0], sum(line.value or 1 for line in lines)
+        return cls(user, item, kind, len(lines), total, max(times), min(times))
 
     @property
     def pair(self) -> int:
@@ -47,7 +55,7 @@ _USER_ID = "(SELECT id FROM users WHERE key = user_key)"
 _POSTED = f"bulk = false AND seq > ? AND {ITEM_EXISTS}"
 _PAIR_CODE = "user_key * 4294967296 + item_key"
 _ANY = "bulk IN (false, true) AND seq > ?"
-_KEPT_SNAPSHOTS = 1000
+_KEPT_SNAPSHOTS = _USERS_PER_READ = 1000
 
 
 def _groups(condition: str) -> str:
@@ -89,7 +97,9 @@ def added_events(tx: Transaction, after: int, known: list[int]) -> list[Any]:
 
 
 def any_events_deleted(tx: Transaction, after: int) -> bool:
-    return bool(tx.rows("SELECT 1 FROM event_deletions WHERE seq > ? LIMIT 1", after))
+    """Or taken back by a refund."""
+    refunds = f"SELECT 1 FROM events WHERE bulk = false AND seq > ? AND type_key + 0 = {REFUND_KEY}"
+    return bool(tx.rows(f"SELECT 1 FROM event_deletions WHERE seq > ? UNION ALL {refunds} LIMIT 1", after, after))
 
 
 def changed_ratings(tx: Transaction, after: int) -> NDArray[Any]:
@@ -100,15 +110,31 @@ def changed_ratings(tx: Transaction, after: int) -> NDArray[Any]:
 
 def changed_events(tx: Transaction, after: int) -> NDArray[Any]:
     if after == 0:
-        return tx.array(EVENT_GROUP, _groups("true"))
-    return tx.array(EVENT_GROUP, _changed_groups(_ANY), after, after)
+        return less_refunds(tx, tx.array(EVENT_GROUP, _groups("true")))
+    return less_refunds(tx, tx.array(EVENT_GROUP, _changed_groups(_ANY), after, after))
+
+
+def less_refunds(tx: Transaction, groups: NDArray[Any]) -> NDArray[Any]:
+    """Change the groups of whole pairs, so that those of refunds are empty and those of purchases hold what is left."""
+    refunds = np.flatnonzero(groups["type"] == REFUND_KEY).tolist()
+    places = dict(zip(groups[["user", "item"]][refunds].tolist(), refunds, strict=True))
+    users = sorted({user for user, _ in places})
+    purchase = event_types(tx)[PURCHASE].key if users else 0
+    for first in range(0, len(users), _USERS_PER_READ):
+        for user, item, left in refunded_pairs(tx, users[first : first + _USERS_PER_READ]):
+            if (start := places.get((user, item))) is not None:  # a pair's refunds are its first group
+                own = groups[start : start + MAX_EVENT_TYPES + 1]
+                is_purchase = (own["user"] == user) & (own["item"] == item) & (own["type"] == purchase)
+                own[is_purchase] = EventGroup.of(user, item, purchase, left)
+                own[0] = EventGroup.of(user, item, 0, [])
+    return groups
 
 
 def feedback_of(tx: Transaction, user_keys: Sequence[int]) -> tuple[NDArray[Any], NDArray[Any]]:
     """Some users' rows of `RATING_ROW` and of `EVENT_GROUP`."""
     theirs, keys = f"user_key {tx.IN_LIST}", tx.as_list(user_keys)
     ratings = tx.array(RATING_ROW, f"SELECT {_RATING} FROM ratings WHERE {theirs}", keys)
-    return ratings, tx.array(EVENT_GROUP, _groups(theirs), keys)
+    return ratings, less_refunds(tx, tx.array(EVENT_GROUP, _groups(theirs), keys))
 
 
 def changed_items(tx: Transaction, after: int) -> list[ItemRow]:

@@ -1,12 +1,13 @@
 """The settings that the database keeps, so that every process on it agrees on them."""
 
 from collections.abc import Mapping
+from itertools import count
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from foldin.errors import FoldinError
-from foldin.rules import MAX_EVENT_TYPES, Scale
+from foldin.rules import MAX_EVENT_TYPES, REFUND, Scale
 from foldin.settings import DEFAULT_EVENT_WEIGHTS
 from foldin.store import tables
 from foldin.store.connection import Transaction
@@ -26,17 +27,18 @@ def event_types(tx: Transaction) -> dict[str, EventType]:
 
 def set_event_weights(tx: Transaction, given: Mapping[str, float], *, reset: bool) -> None:
     """Add or reweight the given types. With ``reset``, the others take their defaults or stop being accepted."""
-    stored = event_types(tx)
+    stored = {name: kind for name, kind in event_types(tx).items() if name != REFUND}
+    free_keys = (key for key in count() if key not in {kind.key for kind in stored.values()})
     weights = {**DEFAULT_EVENT_WEIGHTS, **given} if reset or not stored else given
     wanted = {name: kind._replace(accepted=kind.accepted and not reset) for name, kind in stored.items()}
     for name, weight in weights.items():
-        wanted[name] = EventType(wanted[name].key if name in wanted else len(wanted), name, weight, True)
+        wanted[name] = EventType(wanted[name].key if name in wanted else next(free_keys), name, weight, True)
     if len(wanted) > MAX_EVENT_TYPES:
         raise FoldinError(
             "invalid_settings", f"FOLDIN_EVENT_WEIGHTS: a database holds at most {MAX_EVENT_TYPES} types."
         )
     if wanted != stored:
-        tx.execute(tables.event_types.delete())
+        tx.execute(tables.event_types.delete().where(tables.event_types.c.name != REFUND))
         tx.execute(tables.event_types.insert().values([kind._asdict() for kind in wanted.values()]))
         tx.announce("weights", rows=1 if stored else 0)  # one changed row makes the schedule retrain
 

@@ -8,6 +8,11 @@ from foldin.store.connection.transaction import STEP_ROWS, Columns, Step, Transa
 from foldin.store.ids import ensure_keys, find_key
 
 SKIP_REPEATS = "ON CONFLICT DO NOTHING"
+_EVENT = "user_key, item_key, type_key, given_at, value"
+_ADD_REVENUE = (
+    f"ON CONFLICT ({_EVENT}, order_id) DO UPDATE SET revenue = excluded.revenue "
+    "WHERE events.revenue IS NULL AND excluded.revenue IS NOT NULL"
+)
 
 
 class Event(NamedTuple):
@@ -16,19 +21,24 @@ class Event(NamedTuple):
     type_key: int
     value: float
     at: int | None
+    order_id: str = ""
+    revenue: float | None = None
 
 
 def distinct_events(rows: Sequence[Event], arrivals: Sequence[int]) -> dict[Event, int]:
     """Each event once, with the time that it counts at. A missing or future time counts as the time of arrival."""
-    return {
-        row._replace(at=arrival) if row.at is None else row: arrival if row.at is None else min(row.at, arrival)
-        for row, arrival in zip(rows, arrivals, strict=True)
-    }
+    distinct: dict[tuple[object, ...], tuple[Event, int]] = {}
+    for row, arrival in zip(rows, arrivals, strict=True):
+        given_at = arrival if row.at is None else row.at
+        same = *row[:4], given_at, row.order_id
+        if same not in distinct or distinct[same][0].revenue is None:
+            distinct[same] = row._replace(at=given_at), min(given_at, arrival)
+    return dict(distinct.values())
 
 
 def post_events(tx: Transaction, rows: Sequence[Event]) -> None:
     times = distinct_events(rows, tx.arrival_times(len(rows)))
-    user_ids, item_ids, types, values, given_times = zip(*times, strict=True)
+    user_ids, item_ids, types, values, given_times, orders, revenues = zip(*times, strict=True)
     users, items = ensure_keys(tx, "users", user_ids), ensure_keys(tx, "items", item_ids)
     columns: Columns = {
         "user_key": [users[user_id] for user_id in user_ids],
@@ -37,14 +47,24 @@ def post_events(tx: Transaction, rows: Sequence[Event]) -> None:
         "value": values,
         "given_at": given_times,
         "at": list(times.values()),
+        "order_id": orders,
+        "revenue": revenues,
     }
-    if added := tx.insert(tables.events, columns, SKIP_REPEATS, seq=tx.seq, bulk=False):
+    if added := tx.insert(tables.events, columns, _ADD_REVENUE, seq=tx.seq, bulk=False):
         tx.announce("events", added)
 
 
 def import_events(tx: Transaction, columns: Columns) -> tuple[int, int]:
     """Store events. Return how many were new, and how many a later delete held back."""
-    added = tx.insert(tables.events, columns, SKIP_REPEATS, seq=tx.seq, bulk=True)
+    added = tx.insert(
+        tables.events, columns, _ADD_REVENUE if "revenue" in columns else SKIP_REPEATS, seq=tx.seq, bulk=True
+    )
+    if "order_id" in columns:  # the same file may have been imported without them
+        tx.run(
+            f"DELETE FROM events WHERE ({_EVENT}, order_id) IN "
+            f"(SELECT {_EVENT}, '' FROM events WHERE bulk = true AND seq = ? AND order_id <> '')",
+            tx.seq,
+        )
     held_back = withdraw_deleted(tx, bulk=True)
     return added - held_back, held_back
 

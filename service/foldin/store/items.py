@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import orjson
 
 from foldin.errors import FoldinError
@@ -10,6 +11,8 @@ from foldin.rules import MAX_METADATA_BYTES
 from foldin.store import tables
 from foldin.store.connection import Transaction
 from foldin.store.ids import take_keys
+
+EMBEDDING = np.dtype("<f4")
 
 
 class ItemRow(NamedTuple):
@@ -21,6 +24,10 @@ class ItemRow(NamedTuple):
     metadata: str | None
     hidden: bool | None
     """None for an item that has no record."""
+    description: str | None = None
+    embedding: bytes | None = None
+    gone: bool | None = None
+    """True while it is hidden because a feed lacked it."""
 
 
 SELECT_ITEMS = f"SELECT {', '.join(ItemRow._fields)} FROM items"
@@ -42,6 +49,7 @@ def put_items(
     """Create or update items, keeping the fields and metadata keys that a record omits. Return how many changed.
 
     A record is left out if the item's metadata would pass its limit. By default that refuses them all.
+    ``in_feed`` hides or shows an item as a sync does: it leaves alone one that was hidden on purpose.
     """
     item_ids = list(dict.fromkeys(record["item_id"] for record in records))
     found = tx.rows(f"{SELECT_ITEMS} WHERE id {tx.IN_LIST}", tx.as_list(item_ids))
@@ -64,7 +72,7 @@ def put_items(
 
 
 def _updated(row: ItemRow, record: Mapping[str, Any]) -> ItemRow:
-    key, item_id, title, categories, metadata, hidden = row
+    key, item_id, title, categories, metadata, hidden, description, embedding, gone = row
     if "categories" in record:
         categories = _json(list(dict.fromkeys(record["categories"] or ())))
     if given := record.get("metadata"):
@@ -73,7 +81,23 @@ def _updated(row: ItemRow, record: Mapping[str, Any]) -> ItemRow:
     elif given is None and "metadata" in record:
         metadata = None
     title = record.get("title", title or record.get("stand_in_title", title))
-    return ItemRow(key, item_id, title, categories, metadata, bool(record.get("hidden", hidden)))
+    if "embedding" in record:
+        embedding = np.array(record["embedding"], EMBEDDING).tobytes() if record["embedding"] else None
+    if "hidden" in record:
+        hidden, gone = record["hidden"], None
+    elif "in_feed" in record and (gone or not hidden):
+        hidden, gone = not record["in_feed"], None if record["in_feed"] else True
+    description = record.get("description", description)
+    return ItemRow(key, item_id, title, categories, metadata, bool(hidden), description, embedding, gone)
+
+
+def find_rows(tx: Transaction, keys: Sequence[int]) -> list[ItemRow | None]:
+    found = {row[0]: ItemRow._make(row) for row in tx.rows(f"{SELECT_ITEMS} WHERE key {tx.IN_LIST}", tx.as_list(keys))}
+    return list(map(found.get, keys))
+
+
+def shown_ids(tx: Transaction) -> list[str]:
+    return [item_id for batch in tx.batches("SELECT id FROM items WHERE hidden IS NOT true") for (item_id,) in batch]
 
 
 def _json(value: object) -> str | None:

@@ -9,6 +9,7 @@ from foldin.rules import NO_TIME, NO_VALUE, Kind
 from foldin.store import tables
 from foldin.store.connection.transaction import Batches, Transaction
 from foldin.store.ids import find_key
+from foldin.store.items import ItemRow
 
 _users, _items = tables.users.c, tables.items.c
 
@@ -29,7 +30,10 @@ def _feedback(kind: Literal["ratings", "events"]) -> sa.Select[Any]:
         query = query.join(types, types.c.key == table.c.type_key).add_columns(
             types.c.name.label("type"), sa.func.nullif(table.c.value, NO_VALUE).label("value")
         )
-    return query.add_columns(sa.func.nullif(table.c.at, NO_TIME).label("timestamp"))
+    query = query.add_columns(sa.func.nullif(table.c.at, NO_TIME).label("timestamp"))
+    if kind == "events":
+        return query.add_columns(sa.func.nullif(table.c.order_id, "").label("order_id"), table.c.revenue)
+    return query
 
 
 def history_page(
@@ -42,7 +46,7 @@ def history_page(
     total = tx.execute(sa.select(sa.func.count()).select_from(query.subquery())).scalar_one()
     table = tables.ratings if kind == "ratings" else tables.events
     page = query.order_by(table.c.at.desc(), *table.primary_key).limit(n).offset(offset)
-    names = ["user_id", "item_id", *(["rating"] if kind == "ratings" else ["type", "value"]), "timestamp"]
+    names = [str(column.name) for column in page.selected_columns]
     return [dict(zip(names, row, strict=True)) for row in tx.execute(page)], total
 
 
@@ -56,9 +60,9 @@ def find_users(tx: Transaction, prefix: str, n: int, offset: int) -> list[Any]:
 
 
 def all_rows(tx: Transaction, kind: Kind) -> Batches:
-    """Batches of every rating, event or item record. An item's categories and metadata are JSON text."""
+    """Batches of every rating, event or item record. An item's fields are as `ItemRow` has them."""
     if kind == "items":
-        query = sa.select(_items.id, _items.title, _items.categories, _items.metadata, _items.hidden)
+        query = sa.select(*(_items[name] for name in ItemRow._fields))
         query = query.where(_items.hidden.is_not(None)).order_by(_items.key)
     else:
         query = _feedback(kind).order_by(*(tables.ratings if kind == "ratings" else tables.events).primary_key)

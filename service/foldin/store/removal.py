@@ -112,8 +112,8 @@ def _copy_some(tx: Transaction, guest: int, account: int) -> int:
         *(account, tx.seq, guest),
     )
     events = tx.run(
-        "INSERT INTO events (user_key, item_key, type_key, given_at, value, at, seq, bulk) "
-        "SELECT ?, item_key, type_key, given_at, value, at, ?, false "
+        "INSERT INTO events (user_key, item_key, type_key, given_at, value, order_id, revenue, at, seq, bulk) "
+        "SELECT ?, item_key, type_key, given_at, value, order_id, revenue, at, ?, false "
         f"FROM {first(tables.events)} WHERE {ITEM_EXISTS} {SKIP_REPEATS}",
         *(account, tx.seq, guest),
     )

@@ -96,6 +96,9 @@ items = Table(
     Column("categories", Text),  # JSON
     Column("metadata", Text),  # JSON
     Column("hidden", Boolean),  # NULL until the item has a record
+    Column("description", Text),
+    Column("embedding", LargeBinary),  # little-endian 32-bit floats
+    Column("gone", Boolean),  # true while it is hidden because a feed lacked it
     Index("items_by_id", "id", unique=True),
     Index("items_by_seq", "seq"),
 )
@@ -125,6 +128,8 @@ events = Table(
     _key("type_key"),
     _key("given_at", BigInteger),  # as sent, so that a repeat is recognised even if the sender's clock runs fast
     _key("value", Double),
+    _key("order_id", Text),  # empty for none
+    Column("revenue", Double),
     _column("at", BigInteger),
     _column("seq", BigInteger),
     _column("bulk", Boolean),

@@ -71,7 +71,7 @@ class Upkeep:
         if memory.state.active_version != (memory.model_version or 0):
             active = await asyncio.to_thread(load_active, memory.database, self._settings)
             await self._writer.catch_up()  # the catalogue must know every item of the model
-            memory.replace_model(active)
+            await memory.replace_model(active)
             self._writer.wake_watchers()
             log.info("serving a model", version=memory.model_version)
 

@@ -12,21 +12,24 @@ from typing import NamedTuple
 import numpy as np
 
 from foldin.memory.active_model import rows_by_key
+from foldin.memory.content import record_of
 from foldin.memory.event_types import EventTypes
 from foldin.memory.pairs import USERS, Pair, Pairs, to_history, updates_from
 from foldin.memory.snapshot import EMPTY, Snapshot, Snapshots, digested_users
 from foldin.runtime.cache import scratch_folder
 from foldin.settings import Settings
-from foldin.store import changes
+from foldin.store import changes, items
 from foldin.store.connection import Database, Transaction
 from foldin.store.ids import Keys, item_keys_by_id
 from foldin_core.arrays import Rows
 from foldin_core.cluster import ShardedHistories
 from foldin_core.data import Histories, Interactions
 from foldin_core.errors import TrainingError
+from foldin_core.serving import SparseRows, item_terms
 from foldin_core.settings import TrainingSettings
 
 _ROWS_PER_READ = 100_000
+_ITEMS_PER_READ = 10_000
 
 
 class TrainingData(NamedTuple):
@@ -62,6 +65,14 @@ def load_interactions(database: Database, snapshot: Snapshot) -> tuple[Interacti
     users = rows_by_key(snapshot.user_keys, len(snapshot.offsets))[snapshot.users()]
     item_rows = rows_by_key(item_keys, len(snapshot.tallies) + 1)
     return _arranged(users, snapshot.pairs, item_rows, (len(snapshot.user_keys), len(item_keys))), item_keys
+
+
+def read_terms(tx: Transaction, item_keys: Keys) -> SparseRows:
+    """A row for each of the keys."""
+    batches = (
+        item_keys[first : first + _ITEMS_PER_READ].tolist() for first in range(0, len(item_keys), _ITEMS_PER_READ)
+    )
+    return item_terms(record_of(row) for keys in batches for row in items.find_rows(tx, keys))
 
 
 def _stream(tx: Transaction, item_keys: Keys) -> Iterator[Interactions]:

@@ -16,7 +16,8 @@ from foldin.settings import Settings
 from foldin.store import jobs, models
 from foldin.store.connection import Database
 from foldin.store.ids import Keys
-from foldin.training.data import training_data
+from foldin.training.data import read_terms, training_data
+from foldin.training.orders import read_orders
 from foldin_core.errors import TrainingError
 from foldin_core.progress import Progress
 from foldin_core.serving import Model, save_model
@@ -34,10 +35,14 @@ def train_job(settings: Settings, job: jobs.Job, report: Progress) -> None:
         with training_data(database, settings, chosen) as (feedback, item_keys, changed_rows):
             if not len(feedback):
                 raise TrainingError("There is no feedback to train on yet. Post or import ratings or events first.")
+            with database.read() as tx:
+                terms, orders = read_terms(tx, item_keys), read_orders(tx, item_keys)
             report(0.05)
             model = train(
                 feedback,
                 chosen,
+                terms=terms,
+                orders=orders,
                 previous=_previous_model(database, settings),
                 tune=options.tune,
                 threads=settings.threads,

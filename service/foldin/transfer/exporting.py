@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 import orjson
 
 from foldin.export import ColumnType, Format, encode
@@ -15,6 +16,7 @@ from foldin.runtime.cache import scratch_folder
 from foldin.settings import Settings
 from foldin.store import ids, listing, removal
 from foldin.store.connection import Database, Transaction
+from foldin.store.items import EMBEDDING, ItemRow
 
 if TYPE_CHECKING:
     from foldin.memory.memory import Memory
@@ -27,8 +29,24 @@ Parts = Generator[bytes, None, None]
 
 _COLUMNS: dict[ExportKind, dict[str, ColumnType]] = {
     "ratings": {"user_id": "text", "item_id": "text", "rating": "number", "timestamp": "time"},
-    "events": {"user_id": "text", "item_id": "text", "type": "text", "value": "number", "timestamp": "time"},
-    "items": {"item_id": "text", "title": "text", "categories": "texts", "metadata": "json", "hidden": "boolean"},
+    "events": {
+        "user_id": "text",
+        "item_id": "text",
+        "type": "text",
+        "value": "number",
+        "timestamp": "time",
+        "order_id": "text",
+        "revenue": "number",
+    },
+    "items": {
+        "item_id": "text",
+        "title": "text",
+        "categories": "texts",
+        "metadata": "json",
+        "hidden": "boolean",
+        "description": "text",
+        "embedding": "numbers",
+    },
     "vectors": {
         "kind": "text",
         "id": "text",
@@ -48,7 +66,12 @@ _LIST_COLUMNS: dict[str, ColumnType] = {
     "source": "text",
     "model_version": "integer",
 }
-_DETAIL_COLUMNS: dict[str, ColumnType] = {"title": "text", "categories": "texts", "metadata": "json"}
+_DETAIL_COLUMNS: dict[str, ColumnType] = {
+    "title": "text",
+    "categories": "texts",
+    "metadata": "json",
+    "description": "text",
+}
 
 
 class Exporter:
@@ -97,13 +120,7 @@ class Exporter:
     def _rows(self, kind: Literal["ratings", "events", "items"]) -> Batches:
         with self._whole_view() as tx, closing(listing.all_rows(tx, kind)) as batches:
             for batch in batches:
-                if kind != "items":
-                    yield batch
-                    continue
-                yield [
-                    (item_id, title, orjson.loads(categories or "[]"), orjson.loads(metadata or "{}"), bool(hidden))
-                    for item_id, title, categories, metadata, hidden in batch
-                ]
+                yield [_item_cells(ItemRow._make(row)) for row in batch] if kind == "items" else batch
 
     def _users(self, memory: "Memory") -> Iterator[str]:
         with self._database.read() as tx:
@@ -128,6 +145,12 @@ class Exporter:
         return rows()
 
 
+def _item_cells(row: ItemRow) -> tuple[Any, ...]:
+    categories, metadata = orjson.loads(row.categories or "[]"), orjson.loads(row.metadata or "{}")
+    embedding = np.frombuffer(row.embedding, EMBEDDING) if row.embedding else None
+    return row.id, row.title, categories, metadata, bool(row.hidden), row.description, embedding
+
+
 def _in_batches(rows: Iterator[tuple[Any, ...]]) -> Batches:
     while batch := list(islice(rows, 2000)):
         yield batch
@@ -150,4 +173,4 @@ def _list_rows(
                 for rank, item in enumerate(answer["items"], options.offset + 1):
                     because = [reason["item_id"] for reason in item.get("because", ())]
                     item.update(user_id=user_id, rank=rank, model_version=answer["model_version"], because=because)
-                    yield tuple(item[column] for column in columns)
+                    yield tuple(item.get(column) for column in columns)

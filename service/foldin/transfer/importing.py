@@ -32,6 +32,8 @@ def import_file(
     settings: Settings, kind: Kind, path: Path, name: str, options: ingest.ReadOptions, progress: Progress
 ) -> dict[str, Any]:
     """Check the whole file, store its good rows and return the report. It is safe to run again."""
+    if options.sync and kind != "items":
+        raise FoldinError("invalid_request", "Only items can be synced: leave out --sync (?sync=true).")
     with closing(Database(settings)) as database, scratch_folder(settings) as folder:
         options, type_keys = _complete(options, kind, path, database, settings)
         checking, storing = part_of(progress, 0, _CHECKING_SHARE), part_of(progress, _CHECKING_SHARE, 1)
@@ -41,10 +43,12 @@ def import_file(
             if scale and not options.scale:
                 with database.write() as tx:
                     configuration.set_scale(tx, scale, fixed=False)
-            loader = _Loader(database, report.accepted, storing)
+            gone = _gone_from(checked, database, name, force=options.force) if options.sync else []
+            loader = _Loader(database, report.accepted + len(gone), storing)
             with loader.holding_off_training():
                 if kind == "items":
-                    loader.store_items(checked)
+                    loader.store_items(checked, {"in_feed": True} if options.sync else {})
+                    loader.hide(gone)
                 else:
                     loader.store_feedback(checked, type_keys, options.now)
     if loader.held_back:
@@ -52,8 +56,19 @@ def import_file(
         report.notes.append("Only a request, or a row with a later time, stores what was held back.")
     if loader.too_large:
         report.withdraw(_TOO_LARGE, len(loader.too_large), loader.too_large[0])
-    stored = {"held_back": loader.held_back, "changed": loader.changed, "seq": loader.seq}
+    stored = {"hidden": len(gone), "held_back": loader.held_back, "changed": loader.changed, "seq": loader.seq}
     return {"kind": kind, **asdict(report), **stored, "rating_scale": str(scale) if scale else None}
+
+
+def _gone_from(feed: ingest.CheckedFile, database: Database, name: str, *, force: bool) -> list[str]:
+    """The items that are shown now, and that the feed lacks. One whose row is bad has not gone."""
+    with database.read() as tx:
+        shown = items.shown_ids(tx)
+    gone = sorted(set(shown).difference(feed.item_ids, feed.skipped_ids))
+    if 2 * len(gone) > len(shown) and not force:
+        detail = f"{name}: it lacks {len(gone):,} of the {len(shown):,} items that are shown, such as {gone[0]!r}."
+        raise FoldinError("invalid_file", f"{detail} Nothing was changed. To hide them all, add --force (?force=true).")
+    return gone
 
 
 def _complete(
@@ -118,10 +133,17 @@ class _Loader:
                     tx.announce("import")
                 self.seq = tx.state.seq
 
-    def store_items(self, checked: ingest.CheckedFile) -> None:
+    def store_items(self, checked: ingest.CheckedFile, extra: Mapping[str, bool]) -> None:
         for records in checked.items(50_000):
             for tx, span in self._chunks(len(records)):
-                self.changed += items.put_items(tx, records[span], self.too_large.append)
+                self.changed += items.put_items(
+                    tx, [{**each, **extra} for each in records[span]], self.too_large.append
+                )
+
+    def hide(self, gone: list[str]) -> None:
+        for tx, span in self._chunks(len(gone)):
+            still_there = ids.find_keys(tx, "items", gone[span])
+            items.put_items(tx, [{"item_id": item_id, "in_feed": False} for item_id in still_there])
 
     def store_feedback(self, checked: ingest.CheckedFile, type_keys: Mapping[str, int], arrival: int) -> None:
         keys_of_types = np.array([type_keys[name] for name in checked.event_types], np.int32)
@@ -148,11 +170,15 @@ class _Loader:
                 if batch.types is None:
                     changed, held_back = ratings.import_ratings(tx, columns | {"rating": batch.values[rows]})
                 else:
-                    extra = {
+                    extra: dict[str, Any] = {
                         "type_key": keys_of_types[batch.types[rows]],
                         "value": batch.values[rows],
                         "given_at": batch.times[rows],
                     }
+                    if batch.orders is not None:
+                        extra["order_id"] = [checked.order_ids[order] for order in batch.orders[rows].tolist()]
+                    if batch.revenues is not None:
+                        extra["revenue"] = np.where(np.isnan(batch.revenues[rows]), None, batch.revenues[rows])
                     changed, held_back = events.import_events(tx, columns | extra)
                 self.held_back += held_back
                 if changed:

@@ -19,7 +19,7 @@ def test_transitions_are_the_decayed_counts_of_the_next_eight_steps():
             counts[order[:-step], order[step:]] += 0.7 ** (step - 1)
     data = from_histories([history(order, times=START + DAY * np.arange(len(order))) for order in orders], 30)
     with thread_pool(1) as pool:
-        transitions = fit_signals(data, True, 0, pool, lambda _: None)["transitions"]
+        transitions = fit_signals(data, None, True, 0, pool, lambda _: None)["transitions"]
     expected = counts / np.sqrt(np.outer(users + 5, users + 5))
     assert dense(transitions.forwards, 30) == pytest.approx(expected, abs=1e-5)
     assert dense(transitions.backwards, 30) == pytest.approx(expected.T, abs=1e-5)

@@ -26,7 +26,7 @@ def test_metadata_merges_by_key_and_null_removes_a_key(server, item):
     server.post("/v1/items", [{"item_id": item, "metadata": update} for update in ({"stock": 0}, {"brand": None}, {})])
     assert metadata() == {"price": 5, "stock": 0}
     server.upload("items", f"sku,stock,note\n{item},7,{'x' * 9000}\n")
-    assert metadata() == {"price": 5, "stock": "7", "note": "x" * 9000}
+    assert metadata() == {"price": 5, "stock": 7, "note": "x" * 9000}
 
     rows = [{"item_id": f"{item}-2"}, {"item_id": item, "metadata": {"more": "y" * 9000}}]
     refused = server.http.post("/v1/items", json=rows)
@@ -40,7 +40,7 @@ def test_a_description_names_an_item_but_never_replaces_its_title(server, item):
     def after_importing(description, **options):
         server.upload("items", f"sku,description\n{item},{description}\n", **options)
         found = server.get(f"/v1/items/{item}")
-        return found["title"], found["metadata"]["description"]
+        return found["title"], found["description"]
 
     assert after_importing("RED MUG") == ("RED MUG", "RED MUG")
     assert after_importing("Holds a pint") == ("RED MUG", "Holds a pint")

@@ -16,7 +16,7 @@ def test_other_columns_become_metadata_and_empty_cells_are_left_out():
             "title": "Up",
             "categories": ["A", "B"],
             "hidden": True,
-            "metadata": {"year": "2009", "a": 1},
+            "metadata": {"year": 2009, "a": 1},
         },
         {"item_id": "8"},
     ]
@@ -24,7 +24,7 @@ def test_other_columns_become_metadata_and_empty_cells_are_left_out():
 
 def test_the_customers_of_an_order_file_stay_out_of_the_metadata():
     assert items("StockCode,CustomerID,Contact E-mail,Price\nA1,17850,a@example.com,2\n") == [
-        {"item_id": "A1", "metadata": {"Price": "2"}}
+        {"item_id": "A1", "metadata": {"Price": 2}}
     ]
 
 
@@ -80,7 +80,7 @@ def test_another_last_row_is_an_item(last):
 
 
 def test_rows_of_one_item_merge_their_metadata_by_key():
-    assert items("sku,price,stock\na,2,\na,,0\n") == [{"item_id": "a", "metadata": {"price": "2", "stock": "0"}}]
+    assert items("sku,price,stock\na,2,\na,,0\n") == [{"item_id": "a", "metadata": {"price": 2, "stock": 0}}]
 
 
 @pytest.mark.parametrize("content", ["userId,movieId,rating\n1,2,3\n", "1::2::3::978300760\n", "u,a,3\nu,b,4\n"])
@@ -90,7 +90,7 @@ def test_a_file_of_ratings_is_no_catalogue_unless_the_caller_insists(content):
 
 
 def test_a_catalogue_may_have_an_author_and_a_rating():
-    assert items("book_id,title,author_id,rating\n1,Up,7,4.5\n")[0]["metadata"] == {"author_id": "7", "rating": "4.5"}
+    assert items("book_id,title,author_id,rating\n1,Up,7,4.5\n")[0]["metadata"] == {"author_id": "7", "rating": 4.5}
 
 
 def test_items_that_break_a_rule_are_skipped():
@@ -101,3 +101,37 @@ def test_items_that_break_a_rule_are_skipped():
     result = read("\n".join(map(json.dumps, records)), "items")
     assert result.rows == [{"item_id": "2", "metadata": {"price": 1.5}}]
     assert list(result.skipped.values()) == [[line] for line in range(1, 10)]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "values"),
+    [
+        ("price", ["4.50", "12", "N/A", "1,299.00"], [4.5, 12, None, 1299]),
+        ("price", ["4,50", "1.299,00", "2,125"], [4.5, 1299, 2.125]),
+        ("price", ["£4.50", "-3"], [4.5, -3]),
+        ("price", ["4.50", "ask us"], ["4.50", "ask us"]),
+        ("in stock", ["TRUE", "false", "Yes"], [True, False, True]),
+        ("shelf", ["12", "007"], ["12", "007"]),
+        ("supplier_id", ["12", "7"], ["12", "7"]),
+        ("paid", ["12", "7"], [12, 7]),
+        ("serial", ["12345678901234567890"], ["12345678901234567890"]),
+        ("note", ["none", "-"], ["none", "-"]),
+    ],
+)
+def test_a_column_of_a_text_file_has_the_type_that_all_its_cells_agree_on(name, cells, values):
+    found = items(f"sku,{name}\n" + "".join(f'a{row},"{cell}"\n' for row, cell in enumerate(cells)))
+    assert json.dumps([item["metadata"].get(name) for item in found]) == json.dumps(values)
+
+
+def test_text_in_a_typed_file_stays_text():
+    assert items('{"id": "a", "price": "4.50"}\n') == [{"item_id": "a", "metadata": {"price": "4.50"}}]
+
+
+def test_descriptions_and_embeddings_have_fields_of_their_own():
+    rows = ["sku,name,description,embedding", 'a,Mug,Holds tea,"[0.5, -1]"', "b,Pot,,[ 1. 2e-3]", "c,Jug,,tall"]
+    result = read("\n".join(rows), "items")
+    assert result.rows == [
+        {"item_id": "a", "title": "Mug", "description": "Holds tea", "embedding": [0.5, -1]},
+        {"item_id": "b", "title": "Pot", "embedding": [1, 0.002]},
+    ]
+    assert result.skipped == {"embedding is not a list of numbers": [4]}

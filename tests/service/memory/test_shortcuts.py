@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from foldin.memory.catalogue import Catalogue
-from foldin.memory.titles import Titles
+from foldin.memory.search import SearchText
 from foldin.store.items import ItemRow
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
@@ -15,9 +15,9 @@ texts = st.text("abc ", max_size=8)
 @seeded
 @given(st.lists(st.dictionaries(st.integers(120, 135), st.none() | texts), max_size=4), texts.filter(str.strip))
 def test_a_title_search_finds_what_reading_every_title_would(updates, text):
-    titles, plain = Titles(), {}
+    titles, plain = SearchText(), {}
     for update in updates:
-        titles.update(update)
+        titles.update({key: (title, "") for key, title in update.items()})
         plain |= update
     phrase = " ".join(text.split())
     expected = {
@@ -25,7 +25,8 @@ def test_a_title_search_finds_what_reading_every_title_would(updates, text):
         for key, title in plain.items()
         if title and all(word in title for word in text.split())
     }
-    assert dict(zip(*(part.tolist() for part in titles.search(text)), strict=True)) == expected
+    assert dict(zip(*(part.tolist() for part in titles.find(text)), strict=True)) == expected
+    assert titles.holds(text, np.arange(120, 136)).tolist() == [key in expected for key in range(120, 136)]
 
 
 @seeded

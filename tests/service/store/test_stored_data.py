@@ -77,3 +77,15 @@ def test_a_folder_saved_by_a_released_library_opens(recorded):
     for found, wanted in zip(answers["lists"], expected.pop("lists"), strict=True):  # dislikes now count otherwise
         assert {item[0] for item, _ in found} == {item[0] for item, _ in wanted}
     assert_holds(answers, expected)
+
+
+def test_a_sites_own_refund_type_becomes_the_built_in_one(sqlite_site, recorded):
+    sqlite_site.data_dir.mkdir()
+    shutil.copy(recorded / "foldin.db", sqlite_site.data_dir)
+    sqlite_site.sql("DELETE FROM events")
+    sqlite_site.sql("INSERT INTO event_types SELECT count(*), 'refund', 0, true FROM event_types")
+    both = "FROM event_types WHERE name IN ('purchase', 'refund')"
+    sqlite_site.sql(f"INSERT INTO events SELECT 1, 1, key, key, 0, key, 1, false {both}")
+    server = sqlite_site.serve(event_weights="refund=0,rent=2,lend=1")
+    assert server.stats()["events"] == 0
+    assert server.http.get("/v1/admin/exports/events").text.count('"type":"refund"') == 1

@@ -194,7 +194,7 @@ def test_exported_lists_and_vectors_are_those_of_the_routes(shared_site, server)
     )
     rows = [json.loads(line) for line in (shared_site.folder / "lists.jsonl").read_text().splitlines()]
     assert rows == [
-        item | {"user_id": user, "rank": rank, "model_version": 1}
+        item | {"user_id": user, "rank": rank, "model_version": 1, "description": None}
         for user in ("fan-a2", "nobody")
         for rank, item in enumerate(server.recommendations(user, n=3, category="even", details=True), 1)
     ]

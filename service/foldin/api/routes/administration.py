@@ -92,7 +92,7 @@ async def get_stats(call: AdminCall, query: Annotated[After, Query()]) -> Stats:
         "changes_since_training": max(0, state.changed_rows - state.trained_rows),
         "retrain_interval": service.settings.retrain_interval,
         "rating_scale": {"low": state.scale_low, "high": state.scale_high},
-        "event_weights": {name: kind.weight for name, kind in memory.event_types.accepted.items()},
+        "event_weights": {kind.name: kind.weight for kind in memory.event_types.in_memory if kind.accepted},
         "seq": state.seq,
         "database": service.database.kind,
         "database_available": service.writer.available,

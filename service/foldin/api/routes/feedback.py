@@ -25,6 +25,8 @@ router = new_router("Feedback")
 Given = TypeVar("Given", NewRating, NewEvent)
 Row = TypeVar("Row")
 
+_OPTIONAL = ("order_id", "revenue")
+
 
 class HistoryQuery(After, Page):
     n: int = Field(100, ge=1, le=MAX_ITEMS, description="How many to return.")
@@ -37,6 +39,8 @@ def _admit(call: Call, rows: Sequence[NewRating | NewEvent], where: str) -> None
         return
     call.act_for(row.user_id for row in rows)
     call.count_as(len(rows))
+    if any(getattr(row, "revenue", None) is not None for row in rows):
+        call.require("server", "revenue")
     for index, key in enumerate(call.memory.catalogue.item_keys([row.item_id for row in rows], call.view)):
         if not is_known(call.memory, key):
             detail = (
@@ -61,7 +65,8 @@ async def _history(call: Call, kind: Literal["ratings", "events"], user_id: str,
     rows, total = await call.service.read(
         lambda tx: listing.history_page(tx, kind, user_id, query.item_id, query.n, query.offset)
     )
-    return {"items": [row | {"timestamp": clock.to_iso(row["timestamp"])} for row in rows], "total": total}
+    given = ({name: cell for name, cell in row.items() if cell is not None or name not in _OPTIONAL} for row in rows)
+    return {"items": [row | {"timestamp": clock.to_iso(row["timestamp"])} for row in given], "total": total}
 
 
 async def _delete(call: Call, user_id: str, action: Callable[[Transaction], Step]) -> Accepted:
@@ -90,7 +95,7 @@ async def post_events(
 ) -> Accepted:
     """Store one event or an array of them
 
-    All or nothing, and durable once answered. The same event with the same timestamp and value adds nothing.
+    All or nothing, and durable once answered. The same event with the same timestamp, value and order adds nothing.
     """
     return await _post(call, body, event_rows, events.post_events)
 

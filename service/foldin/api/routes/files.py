@@ -36,6 +36,10 @@ class ImportQuery(Options):
     encoding: str | None = Field(None, description="Overrides the detected one.")
     date_order: DateOrder | None = Field(None, description="For dates like 01/02/2024.")
     strict: bool = Field(False, description="Store nothing if any row is bad.")
+    sync: bool = Field(
+        False, description="For a feed of all items: hide those that it lacks, and show those that return."
+    )
+    force: bool = Field(False, description="Sync even if that hides over half of the items.")
 
 
 class ExportQuery(Options):
@@ -53,6 +57,7 @@ class ImportReport(TypedDict):
     """`rows` = `accepted` + `duplicates` + `skipped`. `changed` counts the accepted rows that were new or different.
 
     `held_back` counts the skipped rows that are sound, but older than a delete of their user, item or feedback.
+    `hidden` counts the items that a sync hid.
     """
 
     kind: Kind
@@ -66,6 +71,7 @@ class ImportReport(TypedDict):
     skipped: int
     skipped_by_cause: list[SkippedRows]
     held_back: int
+    hidden: int
     changed: int
     notes: list[str]
     seq: int
@@ -82,7 +88,9 @@ async def import_upload(call: AdminCall, kind: Kind, query: Annotated[ImportQuer
     """
     service, settings = call.service, call.service.settings
     columns = ingest.parse_columns(query.columns or "")
-    options = ingest.ReadOptions(columns, query.type, query.encoding, query.date_order, query.strict)
+    options = ingest.ReadOptions(
+        columns, query.type, query.encoding, query.date_order, query.strict, query.sync, query.force
+    )
     name = "upload.jsonl" if call.header(b"content-type").endswith((b"ndjson", b"jsonl")) else "upload"
     with ExitStack() as cleanup:
         try:

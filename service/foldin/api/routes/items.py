@@ -5,15 +5,15 @@ from typing import Annotated
 from fastapi import Body, Query
 from pydantic import Field
 
-from foldin.api.http.call import PublicCall, ServerCall
+from foldin.api.http.call import AdminCall, PublicCall, ServerCall
 from foldin.api.http.route import new_router
 from foldin.api.rows import one_or_many
 from foldin.memory.pairs import EVENTS, RATINGS
-from foldin.recommend.items import find_items, look_up_item
-from foldin.schemas.answers import Accepted, Item, ItemPage
+from foldin.recommend.items import count_categories, describe_fields, find_items, look_up_item
+from foldin.schemas.answers import Accepted, CategoryPage, Item, ItemPage, MetadataFields
 from foldin.schemas.bodies import After, Batch, ItemUpdate
 from foldin.schemas.fields import PathId
-from foldin.schemas.list_options import FilterOptions, Page
+from foldin.schemas.list_options import MAX_ITEMS, FilterOptions, Page
 from foldin.store import items, removal
 
 router = new_router("Catalogue")
@@ -23,7 +23,11 @@ _SKIPPED_PER_ROW = 1000
 
 
 class SearchQuery(After, FilterOptions, Page):
-    q: str = Field("", max_length=200, description="Words that the title must hold, in any case, accents aside.")
+    hidden: bool | None = Field(None, description="Only hidden items, or only those that are not.")
+
+
+class CategoryQuery(After, Page):
+    n: int = Field(MAX_ITEMS, ge=1, le=MAX_ITEMS, description="How many to return.")
 
 
 @router.post("/v1/items")
@@ -41,12 +45,26 @@ async def put_items(
 
 @router.get("/v1/items")
 async def search_items(call: PublicCall, query: Annotated[SearchQuery, Query()]) -> ItemPage:
-    """List items or search their titles, the most popular first
+    """List, filter or search items, the most popular first
 
     Tokens and public keys do not see hidden items, or private metadata.
     """
-    call.count_as(1 + query.offset // _SKIPPED_PER_ROW)
-    return await find_items(call.memory, query.q, query.item_filter, query, call.view)
+    call.count_as(1 + query.offset // _SKIPPED_PER_ROW + query.rules_cost)
+    return await find_items(call.memory, query, query.hidden, query, call.view)
+
+
+@router.get("/v1/categories")
+async def list_categories(call: PublicCall, query: Annotated[CategoryQuery, Query()]) -> CategoryPage:
+    """List the categories, with how many items that are not hidden each has"""
+    found = await count_categories(call.memory)
+    return {"items": found[query.offset : query.offset + query.n], "total": len(found)}
+
+
+@router.get("/v1/admin/fields")
+async def list_fields(call: AdminCall, query: Annotated[After, Query()]) -> MetadataFields:
+    """List the fields of the items' metadata, with their types and how many items have each"""
+    found = await describe_fields(call.memory, call.service.access.browser_view)
+    return {"items": found, "total": len(found)}
 
 
 @router.get("/v1/items/{item_id}")

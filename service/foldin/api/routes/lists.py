@@ -27,7 +27,7 @@ class ListQuery(After, ListOptions):
 
 
 class SimilarQuery(After, SimilarOptions):
-    pass
+    user_id: PathId | None = Field(None, description="Leave out what this user has seen.")
 
 
 class SimilarUsersQuery(After, Page):
@@ -41,8 +41,8 @@ def _admit(call: Call, options: ListOptions, inline_rows: int = 0) -> None:
         _count(call, options, inline_rows + len(options.items))
 
 
-def _count(call: Call, page: Page, inline_rows: int = 0) -> None:
-    call.count_as(max(inline_rows, 1) + (page.offset + page.n - 1) // _ITEMS_PER_ROW)
+def _count(call: Call, options: SimilarOptions, inline_rows: int = 0) -> None:
+    call.count_as(max(inline_rows, 1) + (options.offset + options.n - 1) // _ITEMS_PER_ROW + options.rules_cost)
 
 
 @router.get("/v1/users/{user_id}/recommendations")
@@ -84,7 +84,10 @@ async def get_similar_items(call: PublicCall, item_id: PathId, query: Annotated[
     An unknown item gets popular items, labelled so.
     """
     _count(call, query)
-    return await similar.similar_items(call.memory, item_id, query, call.view)
+    if query.user_id:
+        call.act_for([query.user_id])
+    user = call.memory.user(query.user_id) if query.user_id else None
+    return await similar.similar_items(call.memory, item_id, user, query, call.view)
 
 
 @router.get("/v1/users/{user_id}/similar")

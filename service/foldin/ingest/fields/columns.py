@@ -1,16 +1,17 @@
 """Decides which column holds which field."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from foldin.errors import FoldinError
 from foldin.ingest.cells import is_missing, looks_like_time, looks_numeric
 from foldin.ingest.formats.table import Selection, Table
-from foldin.ingest.names import FIELDS, ID_FIELDS, STAND_IN_TITLES, names_a_user, plain, usual_names
+from foldin.ingest.names import DOUBTFUL_TOTALS, FIELDS, ID_FIELDS, STAND_IN_TITLES, names_a_user, plain, usual_names
 from foldin.ingest.report import invalid, shorten
 from foldin.ingest.scratch import Reading
 
 REQUIRED = {"ratings": (*ID_FIELDS, "rating"), "events": ID_FIELDS, "items": ("item_id",)}
+_FIRST_WILL_DO = ("description",)
 SHOWN_COLUMNS = 30
 CLOCK = re.compile(r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s*([ap]m)?", re.IGNORECASE)
 
@@ -34,6 +35,9 @@ def select_columns(table: Table, reading: Reading) -> Selection:
         raise _missing(missing, table, reading)
     if kind == "events":
         _settle_type(chosen, table, reading)
+        if {"revenue", "unit_price"} <= chosen.keys():
+            is_doubtful = "revenue" not in given and plain(table.names[chosen["revenue"]]) in DOUBTFUL_TOTALS.split()
+            del chosen["revenue" if is_doubtful or "unit_price" in given else "unit_price"]
     selection = {field: [chosen[field]] for field in FIELDS[kind] if field in chosen}
     if "timestamp" in chosen:
         selection["timestamp"] += _time_of_day(table, chosen["timestamp"])
@@ -41,9 +45,10 @@ def select_columns(table: Table, reading: Reading) -> Selection:
         field: " + ".join(shorten(table.names[at]) for at in positions) for field, positions in selection.items()
     }
     used = {at for positions in selection.values() for at in positions}
-    if title_stands_in(table, selection, reading):
+    if "title" in selection and title_stand_in(table, selection, reading):
         used -= set(selection["title"])
-        reading.report.notes.append(f"The column {reading.report.columns['title']!r} only names items without a title.")
+    if stand_in := title_stand_in(table, selection, reading):
+        reading.report.notes.append(f"The column {shorten(table.names[stand_in[0]])!r} names items without a title.")
     others = [name for at, name in enumerate(table.names) if at not in used]
     kept = [name for name in others if kind == "items" and not names_a_user(name)]
     for fate, names in (("kept as metadata", kept), ("not used", [name for name in others if name not in kept])):
@@ -52,9 +57,13 @@ def select_columns(table: Table, reading: Reading) -> Selection:
     return selection
 
 
-def title_stands_in(table: Table, selection: Selection, reading: Reading) -> bool:
-    found_by_name = "title" in selection and "title" not in reading.options.columns
-    return found_by_name and plain(table.names[selection["title"][0]]) in STAND_IN_TITLES
+def title_stand_in(table: Table, selection: Selection, reading: Reading) -> Sequence[int]:
+    """The column, if there is one, that gives a title only to an item that has none."""
+    if "title" in reading.options.columns:
+        return ()
+    if "title" not in selection:
+        return selection.get("description", ())
+    return selection["title"] if plain(table.names[selection["title"][0]]) in STAND_IN_TITLES else ()
 
 
 def _holds_ratings(table: Table) -> bool:
@@ -85,7 +94,7 @@ def _by_name(table: Table, reading: Reading, chosen: dict[str, int]) -> dict[str
     found = {}
     for field, ranked in candidates.items():
         first, *others = ranked[min(ranked)]
-        if others:
+        if others and field not in _FIRST_WILL_DO:
             rivals = " and ".join(repr(table.names[at]) for at in (first, *others))
             raise _unclear(f"Each of the columns {rivals} could be {field}.", table, [field], first + 1)
         found[field] = first
@@ -97,7 +106,7 @@ def _by_position(table: Table, reading: Reading) -> dict[str, int]:
     reading.report.notes.append("The file has no header, so its columns were taken by position.")
     if kind == "items":
         return dict(zip(FIELDS[kind][: 3 if width == 3 else 2], range(width), strict=False))
-    if width > len(FIELDS[kind]) or (not reading.options.columns and _is_sparse_matrix(table)):
+    if width > (4 if kind == "ratings" else 5) or (not reading.options.columns and _is_sparse_matrix(table)):
         return {}
     if kind == "ratings":
         return dict(zip(FIELDS[kind], range(width), strict=False))

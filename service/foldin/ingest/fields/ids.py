@@ -67,7 +67,7 @@ def read_ids(field: str, header: str, table: Table, reading: Reading) -> Vocabul
                 raise BadCell(f"{field} was rounded by a spreadsheet; export the column as text")
             elif text == header and table.has_header:
                 raise BadCell("the header is repeated")
-        return _checked_id(field, text, exact=table.exact)
+        return "" if field == "order_id" and not text else _checked_id(field, text, exact=table.exact)
 
     return _encode(field, spellings, counts, clean, reading)
 
@@ -89,12 +89,14 @@ def read_types(reading: Reading) -> Vocabulary:
 
 def without_float_suffix(field: str, ids: list[str], table: Table, reading: Reading) -> list[str]:
     """A data frame with a gap in a column of whole numbers writes every one of them like ``17850.0``."""
-    match = re.fullmatch(r"-?\d+([.,]0+)", ids[0]) if ids and not table.exact else None
-    if not match or not all(map(re.compile(r"-?\d+" + re.escape(match[1])).fullmatch, ids)):
+    given = list(filter(None, ids))
+    match = re.fullmatch(r"-?\d+([.,]0+)", given[0]) if given and not table.exact else None
+    if not match or not all(map(re.compile(r"-?\d+" + re.escape(match[1])).fullmatch, given)):
         return ids
-    whole = [text.removesuffix(match[1]) for text in ids]
-    reading.report.notes.append(f"Every {field} is written like {ids[0]}, which was read as {whole[0]}.")
-    return whole
+    reading.report.notes.append(
+        f"Every {field} is written like {match[0]}, which was read as {match[0][: match.start(1)]}."
+    )
+    return [text.removesuffix(match[1]) for text in ids]
 
 
 def _checked_id(field: str, text: str, *, exact: bool) -> str:

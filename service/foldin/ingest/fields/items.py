@@ -2,6 +2,7 @@
 
 import ast
 import math
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -12,6 +13,7 @@ import orjson
 from foldin import rules
 from foldin.ingest.cells import bare_text
 from foldin.ingest.fields.ids import NO_ID, BadCell
+from foldin.ingest.fields.metadata import ColumnType
 from foldin.ingest.formats.table import NOT_AN_ID, Selection, Table
 from foldin.ingest.names import names_a_user, plain
 
@@ -22,15 +24,19 @@ FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "falsch", "faux", "
 class RecordReader:
     """Turns a row's cells into the fields that it gives."""
 
-    def __init__(self, table: Table, selection: Selection, *, title_stands_in: bool) -> None:
+    def __init__(self, table: Table, selection: Selection, stand_in: Sequence[int]) -> None:
         self._exact = table.exact
         self._columns = {field: at for field, (at,) in selection.items() if field != "item_id"}
-        self._stand_in = {"title": self._columns.pop("title")} if title_stands_in else {}
-        used = {at for (at,) in selection.values()} - set(self._stand_in.values())
+        self._stand_in = {"title": stand_in[0]} if stand_in else {}
+        if stand_in:
+            self._columns.pop("title", None)
+        used = {*self._columns.values(), *selection["item_id"]}
         self._extras: dict[str, int] = {}
         for at, name in enumerate(table.names):
             if at not in used and not names_a_user(name):
                 self._extras[f"{name} ({at + 1})" if name in self._extras else name] = at
+        self.types = {} if table.exact else {name: ColumnType(name) for name in self._extras}
+        """Of the columns that are kept as metadata, if the format has only text."""
         separator = _separator(table, self._columns["categories"]) if "categories" in self._columns else ""
         # A catalogue has far fewer combinations of categories than items.
         self._split_categories = lru_cache(maxsize=2**10)(lambda cell: _categories(_split(cell, separator)))
@@ -39,8 +45,14 @@ class RecordReader:
         given = self._given(self._columns, cells)
         if "title" in given:
             given["title"] = _text("title", given["title"], rules.MAX_TITLE_LENGTH)
+        if "description" in given:
+            given["description"] = _text("description", given["description"], sys.maxsize)[
+                : rules.MAX_DESCRIPTION_LENGTH
+            ]
+        if "embedding" in given:
+            given["embedding"] = _embedding(given["embedding"])
         for cell in self._given(self._stand_in, cells).values():
-            with suppress(BadCell):  # it is kept as metadata all the same
+            with suppress(BadCell):  # it is kept in its own field all the same
                 given["stand_in_title"] = _text("title", cell, rules.MAX_TITLE_LENGTH)
         if "categories" in given:
             cell = given["categories"]
@@ -53,6 +65,8 @@ class RecordReader:
         extras = self._given(self._extras, cells)
         if extras or "metadata" in given:
             given["metadata"] = _metadata(given.get("metadata", {}), extras)
+        for name in extras if self.types else ():
+            self.types[name].see(extras[name])
         return given
 
     def _given(self, columns: dict[str, int], cells: Sequence[Any]) -> dict[str, Any]:
@@ -119,6 +133,20 @@ def _literal(text: str) -> Any:
         if "\\" not in text.replace("\\'", "") and len(text) <= rules.MAX_METADATA_BYTES:
             return ast.literal_eval(text)
     return text
+
+
+def _embedding(cell: Any) -> list[float]:
+    numbers = cell
+    if isinstance(cell, str):  # as JSON, Postgres or NumPy prints it
+        with suppress(ValueError):
+            numbers = list(map(float, cell.strip("[]{}").replace(",", " ").split()))
+    if not (isinstance(numbers, list) and all(type(each) in (int, float) for each in numbers)):
+        raise BadCell("embedding is not a list of numbers")
+    if not (
+        2 <= len(numbers) <= rules.MAX_EMBEDDING_LENGTH and all(abs(each) <= rules.MAX_EVENT_VALUE for each in numbers)
+    ):
+        raise BadCell(f"embedding is not 2 to {rules.MAX_EMBEDDING_LENGTH:,} finite numbers")
+    return numbers
 
 
 def _metadata(cell: Any, extras: dict[str, Any]) -> dict[str, Any]:

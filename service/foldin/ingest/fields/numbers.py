@@ -1,4 +1,4 @@
-"""Ratings and event values: how the column writes its numbers, and which scale its ratings are on."""
+"""Ratings, values and prices: how the column writes its numbers, and which scale its ratings are on."""
 
 import math
 import re
@@ -56,7 +56,7 @@ class NumberColumn:
         return float(text) if _NUMBER.fullmatch(text) and math.isfinite(float(text)) else UNREADABLE
 
 
-def value_column(reading: Reading) -> NumberColumn:
+def number_column(field: str, reading: Reading) -> NumberColumn:
     """Tell from the whole column whether ``1,234`` or ``1.234`` is a thousand or one and a bit."""
     two_ways = f"regexp_full_match(text, '{_TWO_WAYS}')"
     point, comma, line, example = reading.one_row(
@@ -65,19 +65,19 @@ def value_column(reading: Reading) -> NumberColumn:
             bool_or(NOT {two_ways} AND regexp_full_match(text, '[-+\d.]*,\d+|{_GROUPED % "[.]"}')),
             min(line) FILTER (doubtful), arg_min(text, line) FILTER (doubtful)
         FROM (
-            SELECT trim(value, ' $€£¥') AS text, min(line) AS line,
+            SELECT trim({field}, ' $€£¥') AS text, min(line) AS line,
                 {two_ways} AND (contains(text, ',') OR ?) AS doubtful
-            FROM cells WHERE contains(value, ',') OR contains(value, '.') GROUP BY text
+            FROM cells WHERE contains({field}, ',') OR contains({field}, '.') GROUP BY text
         )
         """,
         reading.report.format == "csv (;)",  # the mark of a country that writes a point between thousands
     )
     if line is not None and point == comma:
         raise invalid(
-            f"The value {example!r} on line {line} could have a decimal mark or a thousands separator, and the rest "
+            f"The {field} {example!r} on line {line} could have a decimal mark or a thousands separator, and the rest "
             "of the column does not tell. Save the column without thousands separators and with a decimal point."
         )
-    return NumberColumn("value", "" if point == comma else "," if point else ".")
+    return NumberColumn(field, "" if point == comma else "," if point else ".")
 
 
 def find_scale(column: NumberColumn, reading: Reading) -> Scale:

@@ -184,7 +184,9 @@ class PostgresTransaction(Transaction):
         arrays = ", ".join(f"?::{types[name]}[]" for name in columns)
         names = ", ".join([*columns, *constants])
         values = [
-            _PackedArray.of(np.asarray(column), types[name]) if types[name] in _BINARY else list(column)
+            _PackedArray.of(np.asarray(column), types[name])
+            if types[name] in _BINARY and np.asarray(column).dtype != object  # which holds NULLs
+            else list(column)
             for name, column in columns.items()
         ]
         sql = f"INSERT INTO {table.name} ({names}) SELECT {selected} FROM unnest({arrays}) {on_conflict}"

@@ -1,0 +1,44 @@
+"""The type of a catalogue's column in a file that has only text. Every cell of the column must agree."""
+
+import math
+import re
+from functools import lru_cache
+from typing import Any
+
+from foldin.ingest.cells import is_missing
+from foldin.ingest.fields.numbers import NumberColumn
+
+_FLAGS = dict.fromkeys(("true", "yes", "wahr", "vrai", "verdadero", "是"), True)
+_FLAGS |= dict.fromkeys(("false", "no", "falsch", "faux", "falso", "否"), False)
+_NAMES_A_CODE = re.compile(r"(?i:(^|[\W_])(ids?|no|nr)$|(code|sku|isbn|ean|upc|gtin|mpn|zip|phone)\d*$)|[a-z]I[Dd]$")
+_IS_A_CODE = re.compile(r"-?0\d|\+|.*\d{16}|\d+[eE]\d")
+_DECIMAL_COMMA = re.compile(r",(\d{1,2}|\d{4,})\D*$|^\D*0,|\.\d{3}[.,]")
+_WITH_POINT, _WITH_COMMA = NumberColumn("", ","), NumberColumn("", ".")
+
+
+class ColumnType:
+    def __init__(self, name: str) -> None:
+        self._all_flags = self._all_numbers = not _NAMES_A_CODE.search(name)
+        self._has_value = self._has_decimal_comma = self._has_decimal_point = False
+        self.see = lru_cache(2**10)(self._see)
+
+    def value(self, cell: Any) -> Any:
+        """Once all cells have been seen. None for one that marks a missing number or flag."""
+        if not (self._has_value and isinstance(cell, str) and (self._all_flags or self._all_numbers)):
+            return cell
+        if is_missing(cell):
+            return None
+        if self._all_flags:
+            return _FLAGS.get(cell.lower(), cell)
+        number = (_WITH_COMMA if self._has_decimal_comma and not self._has_decimal_point else _WITH_POINT).parse(cell)
+        return cell if math.isnan(number) else int(number) if number.is_integer() and abs(number) < 2**53 else number
+
+    def _see(self, cell: str) -> None:
+        if (self._all_flags or self._all_numbers) and not is_missing(cell):
+            self._has_value = True
+            self._all_flags &= cell.lower() in _FLAGS
+            has_comma = bool(_DECIMAL_COMMA.search(cell))
+            number = (_WITH_COMMA if has_comma else _WITH_POINT).parse(cell)
+            self._all_numbers &= not (math.isnan(number) or _IS_A_CODE.match(cell))
+            self._has_decimal_comma |= has_comma
+            self._has_decimal_point |= bool(re.search(r"\.(\d{1,2}|\d{4,})\D*$", cell))
