@@ -7,6 +7,7 @@ NAMES = (
     "http_accuracy",
     "next_item",
     "believability",
+    "catalogue",
     "accuracy",
     "rating_models",
     "ranking_speed",

@@ -109,7 +109,14 @@ def baseline_server(site: Site, dataset: Dataset) -> Iterator[Server]:
 
 
 def wrk(
-    site: Site, server: Server, kind: str, *, connections: int = 32, pause_ms: float = 0, duration: int = 5
+    site: Site,
+    server: Server,
+    kind: str,
+    *,
+    connections: int = 32,
+    pause_ms: float = 0,
+    duration: int = 5,
+    query: str = "",
 ) -> Load:
     """Send requests of one kind for users and items drawn evenly from all. A single error fails the benchmark."""
     command = [
@@ -128,6 +135,7 @@ def wrk(
         "users.txt",
         "items.txt",
         str(pause_ms),
+        query,
     ]
     output = subprocess.run(command, cwd=site.folder, capture_output=True, text=True, check=True).stdout
     per_second, p99_ms, errors = output.rpartition("result ")[2].split()

@@ -1,5 +1,6 @@
--- wrk script. Arguments: the kind of request, a file of user ids, a file of item ids, the mean pause in milliseconds.
-local kind, users, items, waiting_user
+-- wrk script. Arguments: the kind of request, a file of user ids, a file of item ids, the mean pause in milliseconds,
+-- and a query for lists.
+local kind, users, items, query, waiting_user
 local json = {["Content-Type"] = "application/json"}
 
 local function lines(path)
@@ -10,7 +11,7 @@ end
 
 local function any(values) return values[math.random(#values)] end
 
-local function list(user) return wrk.format("GET", "/v1/users/" .. user .. "/recommendations") end
+local function list(user) return wrk.format("GET", "/v1/users/" .. user .. "/recommendations" .. query) end
 
 local function rate(user)
    local body = string.format('{"user_id":"%s","item_id":"%s","rating":%d}', user, any(items), math.random(5))
@@ -19,6 +20,7 @@ end
 
 function init(arguments)
    kind, users, items = arguments[1], lines(arguments[2]), lines(arguments[3])
+   query = arguments[5] ~= "" and "?" .. arguments[5] or ""
    json.Authorization = wrk.headers.Authorization
    math.randomseed(os.time())
    local pause = tonumber(arguments[4])

@@ -16,7 +16,7 @@ from foldin_core.ranking.item_set import ItemSet
 from foldin_core.ranking.top_n import Vectors
 from foldin_core.ratings.training import train_rating_model
 from foldin_core.settings import TrainingSettings
-from foldin_core.signals.borrowing import with_borrowed_links
+from foldin_core.signals.borrowing import borrow
 from foldin_core.signals.factors import fit_factors
 from foldin_core.signals.fitted import FITTED_SIGNALS
 from foldin_core.signals.links import count_overlaps, learn_links
@@ -51,7 +51,7 @@ def fit_base(
     users, links = counts.astype(np.float32), learn_links(overlaps, pool)
     trend, recent = Trend.fit(data, users, clock, tuning.trend_half_life)
     if content:
-        links = with_borrowed_links(links, content, users, recent, pool)
+        links = borrow(factors.vectors, links, content, users, recent, pool)
     reach = Reach(factors, links, typical_strength, clock.runs).with_usual_ties(users, tuning.factor_weight)
     progress(1)
     rating_vectors = rating.item_vectors if rating else np.empty((data.n_items, 0), np.float32)

@@ -181,9 +181,9 @@ async def recommend(
         left_out = np.concatenate((left_out, context))
     selection = await Selection.of(memory, options, view, context, left_out)
     if candidates is not None:
-        named = np.zeros(len(selection.keys), np.bool_)
-        named[memory.catalogue.item_keys(candidates, EVERYTHING)] = True
-        selection = selection.narrowed(named)
+        selection = selection.among(memory.catalogue.item_keys(candidates, EVERYTHING))
+    if options.only_seen:
+        selection = selection.among(user.pairs["item"])
     selection.is_heavy |= matrix is not None
     request = _Request(selection, user, options, context, matrix)
     picks, reasons = await request.answer(), Reasons()

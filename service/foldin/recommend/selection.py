@@ -78,6 +78,11 @@ class Selection:
         narrow.rows = narrow.keys[self.active.key_of_row] if self.active else None
         return narrow
 
+    def among(self, keys: Keys) -> Self:
+        named = np.zeros(len(self.keys), np.bool_)
+        named[keys[keys < len(named)]] = True
+        return self.narrowed(named)
+
     def shows(self, keys: Keys) -> Mask:
         return self.keys.take(keys, mode="clip") & ~np.isin(keys, self.left_out)
 

@@ -18,10 +18,11 @@ from foldin.recommend.selection import Selection, finish_items, seen_keys
 from foldin.schemas.answers import ItemVectors, SimilarItem, SimilarItems, UserVectors, Vectors
 from foldin.schemas.list_options import Page, SimilarOptions
 from foldin.store.ids import Keys
+from foldin_core.arrays import NO_FLOATS, NO_ROWS
 from foldin_core.serving import Profile
 
 MAX_SIMILAR_USERS = 1000
-_USER_POOL = 300
+_USER_POOL, _AUDIENCE_POOL = 300, 100
 
 
 async def similar_items(
@@ -43,17 +44,22 @@ async def similar_items(
 
 
 def _most_similar(own: Keys, selection: Selection, n: int) -> Picks:
-    """Each item has the higher of its scores by audience and by content."""
-    active, picks = selection.active, NO_PICKS
+    """By audience and by content. For an item with few users, the two add up like chances."""
+    active, content, picks = selection.active, selection.content, NO_PICKS
+    keys, scores, trust = NO_ROWS, NO_FLOATS, 1.0
+    if content and content.has_terms[own[0] : own[0] + 1].any():
+        users = float(selection.memory.feedback.tallies[own[0], USERS])
+        keys, scores, trust = content.similar(own[0], users, selection.remaining())
     if active and (row := int(active.rows(own)[0])) >= 0:
-        excluded = active.rows(selection.left_out)
-        rows, scores = active.model.similar_items(row, n, allowed=selection.rows, exclude=excluded)
-        picks = Picks.of(active.key_of_row[rows], scores, SIMILAR)
-    if not (selection.content and selection.content.has_terms[own[0] : own[0] + 1].any()):
-        return picks
-    users = selection.memory.feedback.tallies[own[0], USERS]
-    keys, scores, trust = selection.content.similar(own[0], float(users), selection.remaining())
-    picks = picks._replace(scores=picks.scores * np.float32(trust)).joined(Picks.of(keys, scores, SIMILAR))
+        excluded, depth = active.rows(selection.left_out), n if trust == 1 else max(n, _AUDIENCE_POOL)
+        rows, by_audience = active.model.similar_items(row, depth, allowed=selection.rows, exclude=excluded)
+        picks = Picks.of(active.key_of_row[rows], by_audience * np.float32(trust), SIMILAR)
+    if not len(keys):
+        return picks.take(slice(n))
+    if trust < 1:
+        _, here, there = np.intersect1d(keys, picks.keys[:_AUDIENCE_POOL], assume_unique=True, return_indices=True)
+        scores[here] += (1 - scores[here]) * picks.scores[there].clip(0)
+    picks = picks.joined(Picks.of(keys, scores, SIMILAR))
     order = np.argsort(-picks.scores, kind="stable")
     return picks.take(order[np.sort(np.unique(picks.keys[order], return_index=True)[1])][:n])
 

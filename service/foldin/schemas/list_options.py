@@ -114,6 +114,7 @@ class ListOptions(StrategyOptions, SimilarOptions):
     include_seen: Annotated[tuple[str, ...], FailFast(), Repeatable] = Field(
         (), max_length=100, description="Kinds of feedback that do not keep an item out: rating, an event type or all."
     )
+    only_seen: bool = Field(False, description="Only what `include_seen` lets back in, as for a row to buy again.")
     explain: bool = Field(False, description="Add the liked items that gave most of each score.")
     items: Annotated[tuple[Id, ...], FailFast(), Repeatable] = Field(
         (),
@@ -123,7 +124,9 @@ class ListOptions(StrategyOptions, SimilarOptions):
     at: Timestamp | None = Field(None, description="The moment that the list is for; now by default.")
 
     @model_validator(mode="after")
-    def _together_needs_items(self) -> Self:
+    def _options_that_need_others(self) -> Self:
         if self.strategy == "together" and not self.items:
             raise ValueError("strategy together needs items: the page's item, or the cart")
+        if self.only_seen and not self.include_seen:
+            raise ValueError("only_seen needs include_seen, such as purchase")
         return self

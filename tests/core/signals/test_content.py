@@ -44,5 +44,6 @@ def test_baskets_follow_their_formula():
         links = Baskets.fit(lines, 30, Clock(0, np.zeros(2), 0), None, pool).links
     weighted, counts = held / np.sqrt(held.sum(axis=1, keepdims=True).clip(1)), held.sum(axis=0)
     together = held.T @ weighted * ~np.eye(30, dtype=bool)
-    expected = together * np.sqrt((counts + 0.5) / (counts + 2)) + counts / counts.max() * (together > 0)
+    lately = weighted.sum(axis=0) * counts.sum() / weighted.sum()
+    expected = together * np.sqrt((lately + 0.5) / (counts + 2)) + 0.7 * lately / lately.max() * (together > 0)
     assert dense(links, 30) == pytest.approx(expected / (weighted.sum(axis=0)[:, None] + 1), abs=1e-5)

@@ -77,6 +77,7 @@ def test_a_new_item_reaches_the_right_lists_and_its_own_feedback_takes_over(site
     server.post("/v1/events", {"user_id": "first", "item_id": "new", "type": "view"})
     server.retrain()
     assert place(120) < 30
+    assert sum(int(each) // 10 == 12 for each in server.top("nobody", items="new", n=5)) > 2
     rows = [(f"fan{fan}", item) for fan in range(40) for item in ("newer", 250 + fan % 10, 250 + (fan + 3) % 10)]
     server.post("/v1/items", {"item_id": "newer", "title": f"{range_name(120)} egg cup"})
     eventually(lambda: similar(server, "newer"))

@@ -96,3 +96,9 @@ def test_an_export_takes_the_rules(shop_site, shop):
     shop_site.json("export", "recommendations", "lists.jsonl", *options)
     rows = map(json.loads, (shop_site.folder / "lists.jsonl").read_text().splitlines())
     assert ids(rows) == ids(listed(shop, filter="price > 1", q="ndle", **rules))
+
+
+def test_a_row_to_buy_again_holds_only_what_was_bought(shop):
+    bought = Counter(event["item_id"] for event in shop.get("/v1/users/u3/events")["items"])
+    again = shop.top("u3", include_seen="purchase", only_seen=True, n=100)
+    assert (sorted(again), bought[again[0]] > 1) == (sorted(bought), True)
