@@ -76,7 +76,7 @@ def test_the_shell_examples_run(sqlite_site, monkeypatch):
     strict_curl = 'curl() { command curl --silent --show-error --fail-with-body "$@"; }\n'
     for name in (
         "README.md",
-        *(f"docs/{page}.md" for page in ("api", "ranking", "data-files", "settings", "deployment")),
+        *(f"docs/{page}.md" for page in ("api", "catalogue", "ranking", "data-files", "settings", "deployment")),
     ):
         blocks = re.findall(r"^```sh\n(.*?)^```", (ROOT / name).read_text(), re.MULTILINE | re.DOTALL)
         script = strict_curl + "".join(blocks).replace("http://127.0.0.1:8000", server.url)
