@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from foldin.rules import NO_TIME
 
 SECOND = 1_000_000
+DAY = 86_400 * SECOND
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 

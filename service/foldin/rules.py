@@ -20,9 +20,13 @@ MAX_METADATA_DEPTH = 16
 MAX_EVENT_VALUE = 1e15
 MAX_EVENT_TYPES = 32
 """Memory keeps the types of a user's events on an item as the bits of one word."""
-DISMISS, PURCHASE, REFUND = "dismiss", "purchase", "refund"
+CLICK, DISMISS, IMPRESSION, PURCHASE, REFUND = "click", "dismiss", "impression", "purchase", "refund"
 REFUND_KEY = -1
 """A refund is stored as an event, but memory holds only the purchases that are left. So its type needs no bit."""
+
+MAX_PLACEMENTS = 200
+ATTRIBUTION_DAYS, LIST_ID_DAYS, IMPRESSION_DAYS, RESULTS_DAYS = 7, 30, 7, 400
+"""How long a click earns purchases and a list id is honoured, and how long impressions and results are kept."""
 
 NO_TIME = -(2**62)
 """Times are Unix microseconds. This one stands for "unknown", and so loses to every real one."""

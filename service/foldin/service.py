@@ -5,6 +5,7 @@ import gc
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -13,6 +14,7 @@ from foldin.access.callers import Access
 from foldin.access.rate_limits import RateLimits
 from foldin.errors import FoldinError
 from foldin.memory.memory import Memory
+from foldin.results.counter import ListCounter
 from foldin.runtime import metrics
 from foldin.runtime.logs import log
 from foldin.settings import Settings
@@ -51,7 +53,8 @@ class Service:
         """Load, then keep everything going until ``stop``. Writes that are queued by then are still committed."""
         memory = await asyncio.to_thread(self._load)
         self.writer = Writer(self.settings, memory)
-        self._upkeep = Upkeep(self.settings, self.writer)
+        self.counter = ListCounter(memory.state.seq)
+        self._upkeep = Upkeep(self.settings, self.writer, self.counter)
         self.scheduler = Scheduler(self.settings, self.writer)
         del memory  # the writer may replace it
         writing, upkeep = asyncio.create_task(self.writer.run()), asyncio.create_task(self._upkeep.run())
@@ -65,6 +68,8 @@ class Service:
             self.scheduler.stop()
             self._upkeep.stop()
             await asyncio.gather(upkeep, asyncio.to_thread(self.scheduler.join))
+            with suppress(FoldinError):
+                await self.counter.flush(self.memory)
             self.writer.stop()
             await writing
             self.database.close()

@@ -11,7 +11,7 @@ from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from foldin.errors import FoldinError
-from foldin.rules import DISMISS, REFUND, Scale
+from foldin.rules import DISMISS, IMPRESSION, REFUND, Scale
 
 DEFAULT_EVENT_WEIGHTS = {
     "view": 1.0,
@@ -87,10 +87,9 @@ class Settings(BaseSettings):
         if given is None:
             return None
         weights = {name.strip().lower(): weight for name, weight in given.items()}
-        if not weights.get(REFUND):
-            weights.pop(REFUND, None)
+        weights = {name: weight for name, weight in weights.items() if weight or name not in (IMPRESSION, REFUND)}
         for name, weight in weights.items():
-            if name in ("rating", "all", DISMISS, REFUND) or not re.fullmatch(r"\w[\w .:-]{0,63}", name):
+            if name in ("rating", "all", DISMISS, IMPRESSION, REFUND) or not re.fullmatch(r"\w[\w .:-]{0,63}", name):
                 raise ValueError(f"{name!r} cannot be given a weight")
             if not (math.isfinite(weight) and 0 <= weight <= 1e6):
                 raise ValueError(f"the weight of {name} must be between 0 and 1,000,000")

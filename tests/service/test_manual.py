@@ -68,6 +68,9 @@ def test_the_shell_examples_run(sqlite_site, monkeypatch):
     orders.save(folder / "orders.xlsx")
     monkeypatch.setenv("TMPDIR", str(folder))
     server = sqlite_site.start("demo").wait_until_ready()
+    results = server.get("/v1/admin/placements/home/results")
+    assert all(variant["users"] > 100 and variant["revenue"] > 0 for variant in results["variants"])
+    assert "generated" in server.get("/v1/admin/placements/home")["description"]
     environment = sqlite_site.environment() | {
         "KEY": ADMIN_KEY,
         "FOLDIN_DATA_DIR": str(next(folder.glob("foldin-demo-*"))),
@@ -76,7 +79,10 @@ def test_the_shell_examples_run(sqlite_site, monkeypatch):
     strict_curl = 'curl() { command curl --silent --show-error --fail-with-body "$@"; }\n'
     for name in (
         "README.md",
-        *(f"docs/{page}.md" for page in ("api", "catalogue", "ranking", "data-files", "settings", "deployment")),
+        *(
+            f"docs/{page}.md"
+            for page in ("api", "catalogue", "results", "ranking", "data-files", "settings", "deployment")
+        ),
     ):
         blocks = re.findall(r"^```sh\n(.*?)^```", (ROOT / name).read_text(), re.MULTILINE | re.DOTALL)
         script = strict_curl + "".join(blocks).replace("http://127.0.0.1:8000", server.url)

@@ -47,6 +47,9 @@ class Client:
     def post(self, path, body=None, **query):
         return self._json(self.http.post(path, json=body, params=query))
 
+    def put(self, path, body):
+        return self._json(self.http.put(path, json=body))
+
     def delete(self, path):
         return self._json(self.http.delete(path))
 

@@ -29,7 +29,7 @@ class App:
         cors = CORSMiddleware(
             lambda scope, receive, send: self._dispatch(scope, receive, send, dict(scope["headers"])),
             allow_origins=settings.cors_origins,
-            allow_methods=["GET", "HEAD", "POST", "DELETE"],
+            allow_methods=["GET", "HEAD", "POST", "PUT", "DELETE"],
             allow_headers=["*"],
             expose_headers=["Retry-After", "X-Request-Id"],
             max_age=7200,

@@ -9,9 +9,19 @@ from pydantic import TypeAdapter
 
 from foldin.api.http import problems
 from foldin.api.http.route import routes_of
-from foldin.api.routes import administration, credentials, feedback, files, items, lists, predictions, training
+from foldin.api.routes import (
+    administration,
+    credentials,
+    feedback,
+    files,
+    items,
+    lists,
+    placements,
+    predictions,
+    training,
+)
 
-_MODULES = (feedback, lists, predictions, items, credentials, training, files, administration)
+_MODULES = (feedback, lists, predictions, items, placements, credentials, training, files, administration)
 ROUTES = [route for module in _MODULES for route in routes_of(module.router)]
 
 _DESCRIPTION = """

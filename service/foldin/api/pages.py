@@ -1,4 +1,4 @@
-"""What needs no credential: health checks, the API's description and the dashboard's files."""
+"""What needs no credential: health checks, the API's description, the browser client and the dashboard's files."""
 
 import asyncio
 from functools import cache
@@ -22,6 +22,7 @@ _HEADERS = {
     "Cache-Control": "no-cache",
 }
 _PAGES = {"/": "index.html", "/docs": "docs.html"}
+_CLIENT = {"/foldin.js": "text/javascript", "/foldin.d.ts": "text/plain"}
 
 
 @cache
@@ -33,6 +34,7 @@ class Pages:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._own = StaticFiles(directory=str(files("foldin.api") / "dashboard"))
+        self._client = StaticFiles(directory=str(files("foldin.api") / "client"))
         self._swagger = StaticFiles(packages=[("fastapi_offline", "static")])
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -56,6 +58,10 @@ class Pages:
             return JSONResponse({"status": "ready", "database": "up" if self._service.writer.available else "down"})
         if path == "/openapi.json":
             return Response(await asyncio.to_thread(_openapi), media_type="application/json")
+        if path in _CLIENT:
+            response = await self._client.get_response(path[1:], scope)
+            response.headers["Content-Type"] = f"{_CLIENT[path]}; charset=utf-8"
+            return response
         if path in _PAGES:
             return await self._own.get_response(_PAGES[path], scope)
         for prefix, folder in (("/static/swagger/", self._swagger), ("/static/", self._own)):

@@ -77,5 +77,6 @@ Or give "{first}" five stars from another terminal, and get a personal list:
     curl -H "Authorization: Bearer $KEY" {url}/v1/ratings -d '{{"user_id": "me", "item_id": "1", "rating": 5}}'
     curl -H "Authorization: Bearer $KEY" '{url}/v1/users/me/recommendations?n=5&details=true'
 
+Its placements, "home" and "trending", have two weeks of generated traffic, and "home" has an experiment.
 Every route is described at {url}/docs
 """

@@ -1,5 +1,6 @@
 """``foldin serve`` and ``foldin demo``."""
 
+import json
 import math
 import os
 import signal
@@ -66,7 +67,7 @@ def _prepare(settings: "Settings", url: str, _report: object = None) -> str:
 def demo(host: str, port: int) -> None:
     """Serve a generated sample from a temporary database."""
     from foldin.access.admin_key import load_admin_key
-    from foldin.cli import sample
+    from foldin.cli import sample, sample_traffic
     from foldin.ingest import ReadOptions
     from foldin.schemas.training_options import TrainingOptions
     from foldin.training.jobs import train_and_wait
@@ -79,12 +80,14 @@ def demo(host: str, port: int) -> None:
         os.environ["FOLDIN_DATA_DIR"] = folder
         settings, database = terminal.start(serving=True)
         click.echo("Training on generated ratings of invented films. The first run also compiles, which takes a while.")
-        for kind, path in sample.write_files(Path(folder)).items():
+        for kind, path in (paths := sample.write_files(Path(folder))).items():
             import_file(settings, kind, path, path.name, ReadOptions(), lambda _: None)
         with terminal.progress_bar("Training") as report:
             job = train_and_wait(database, settings, TrainingOptions(), report)
         if job.error:
             raise click.ClickException(job.error)
+        with database.write() as tx:
+            sample_traffic.add_traffic(tx, json.loads(paths["ratings"].read_text()))
         click.echo(sample.tour(url, load_admin_key(settings)[0]))
         _run(settings, listener, 1)
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldin.ingest.fields import numbers, times
-from foldin.ingest.fields.ids import read_ids, read_types, without_float_suffix
+from foldin.ingest.fields.ids import read_ids, read_list_ids, read_types, without_float_suffix
 from foldin.ingest.formats.table import Selection, Table
 from foldin.ingest.names import ID_FIELDS
 from foldin.ingest.report import LISTED_LINES
@@ -39,6 +39,8 @@ class Feedback:
         }
         if "type" in selection:
             self._words["type"] = read_types(reading)
+        if "list_id" in selection:
+            self._words["list"] = read_list_ids(reading)
         self._time = times.time_column(reading, exact=table.exact) if "timestamp" in selection else None
         self._number: numbers.NumberColumn | None = None
         self.scale: Scale | None = None
@@ -48,7 +50,7 @@ class Feedback:
         elif "value" in selection:
             self._number = numbers.number_column("value", reading)
         self._money = next((numbers.number_column(name, reading) for name in _MONEY if name in selection), None)
-        self._row = ORDER_LINE if self._money or "order" in self._words else ROW
+        self._row = ORDER_LINE if self._money or self._words.keys() & {"order", "list"} else ROW
         self._types = (
             self._words["type"].values if "type" in self._words else [(reading.options.event_type or "").lower()]
         )
@@ -66,12 +68,18 @@ class Feedback:
         self.user_ids = without_float_suffix("user_id", kept["user"], table, reading)
         self.item_ids = without_float_suffix("item_id", kept["item"], table, reading)
         self.event_types = kept.get("type", [])
+        self.list_ids = kept.get("list", [])
         self.order_ids = without_float_suffix("order_id", kept.get("order", []), table, reading)
 
     def batches(self, size: int) -> Iterator[FeedbackBatch]:
         for rows in self._buckets.read(size):
             codes = {name: positions[rows[name]] for name, positions in self._positions.items()}
-            rest = codes.get("type"), codes.get("order"), rows["revenue"].copy() if self._money else None
+            rest = (
+                codes.get("type"),
+                codes.get("order"),
+                rows["revenue"].copy() if self._money else None,
+                codes.get("list"),
+            )
             yield FeedbackBatch(codes["user"], codes["item"], rows["value"].copy(), rows["time"].copy(), *rest)
 
     def _values(self, name: str) -> list[str]:

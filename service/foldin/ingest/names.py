@@ -8,7 +8,7 @@ from foldin.rules import Kind
 
 FIELDS: dict[Kind, tuple[str, ...]] = {
     "ratings": ("user_id", "item_id", "rating", "timestamp"),
-    "events": ("user_id", "item_id", "type", "value", "timestamp", "order_id", "revenue", "unit_price"),
+    "events": ("user_id", "item_id", "type", "value", "timestamp", "order_id", "revenue", "unit_price", "list_id"),
     "items": ("item_id", "title", "categories", "metadata", "hidden", "description", "embedding"),
 }
 ID_FIELDS = ("user_id", "item_id")
@@ -84,6 +84,7 @@ _NAMES = {
         "order invoice transactionid transactionno",
     ),
     "revenue": ("revenue linetotal linerevenue itemrevenue lineamount netsales umsatz", DOUBTFUL_TOTALS),
+    "list_id": ("listid",),
     "unit_price": ("unitprice itemprice lineitemprice priceperunit einzelpreis 单价", "price preis prix precio 价格"),
     "title": (
         f"title {_each(_ITEMS, 'title')} 标题 titel titre titulo titolo タイトル название",

@@ -36,6 +36,7 @@ class CheckedFile:
     items: Callable[[int], Iterator[list[dict[str, Any]]]] = lambda size: iter(())
     """Item records, at most ``size`` at a time, each with only the fields that the file gives."""
     order_ids: list[str] = field(default_factory=list)
+    list_ids: list[str] = field(default_factory=list)
     skipped_ids: list[str] = field(default_factory=list)
     """Of the item records that were bad."""
 
@@ -84,6 +85,7 @@ def _check(path: Path, reading: Reading, progress: Progress) -> CheckedFile:
                 rows.scale,
                 rows.batches,
                 order_ids=rows.order_ids,
+                list_ids=rows.list_ids,
             )
     except duckdb.OutOfMemoryException as error:
         detail = "Checking the file needs more memory or temporary space than an import may use. Split the file."

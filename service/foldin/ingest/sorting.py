@@ -14,9 +14,9 @@ from foldin_core.progress import Progress
 
 ROW = np.dtype([("user", "i4"), ("item", "i4"), ("type", "i4"), ("value", "f8"), ("time", "i8")], align=True)
 ORDER_LINE = np.dtype(
-    [*((name, ROW[name]) for name in ROW.names or ()), ("order", "i4"), ("revenue", "f8")], align=True
+    [*((name, ROW[name]) for name in ROW.names or ()), ("order", "i4"), ("list", "i4"), ("revenue", "f8")], align=True
 )
-"""For a file with orders or prices."""
+"""For a file with orders, prices or list ids."""
 BUCKET_ROWS = 500_000
 
 
@@ -33,6 +33,7 @@ class FeedbackBatch(NamedTuple):
     orders: NDArray[np.int32] | None = None
     revenues: NDArray[np.float64] | None = None
     """NaN for none."""
+    lists: NDArray[np.int32] | None = None
 
 
 class Buckets:

@@ -1,6 +1,7 @@
 """A model version in memory, with the way between item keys and its rows."""
 
-from collections.abc import Sequence
+import shutil
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,7 +15,7 @@ from foldin.runtime.cache import FolderCache
 from foldin.runtime.logs import log
 from foldin.settings import Settings
 from foldin.store import models
-from foldin.store.connection import Database
+from foldin.store.connection import Database, Transaction
 from foldin.store.ids import Keys
 from foldin_core.arrays import NO_ROWS, Rows
 from foldin_core.errors import ModelFormatError
@@ -62,11 +63,25 @@ def rows_by_key(keys: Keys, size: int = 0) -> Rows:
 
 
 def load_active(database: Database, settings: Settings) -> ActiveModel | None:
-    """From the local cache, which is filled from the database if it is missing or damaged."""
-    cache = FolderCache(settings.cache_dir / "model")
+    return _load_through(FolderCache(settings.cache_dir / "model"), database, models.active_version)
+
+
+def load_named(database: Database, settings: Settings, version: int, named: Collection[int]) -> ActiveModel | None:
+    """One of the versions that placements name. Those that they no longer do leave the cache."""
+    for folder in settings.cache_dir.glob("model-*/"):
+        if folder.name not in (f"model-{each}" for each in named):
+            shutil.rmtree(folder, ignore_errors=True)
+    cache = FolderCache(settings.cache_dir / f"model-{version}")
+    return _load_through(cache, database, lambda tx: models.get_version(tx, version))
+
+
+def _load_through(
+    cache: FolderCache, database: Database, which: Callable[[Transaction], models.Version | None]
+) -> ActiveModel | None:
+    """The cache is filled from the database if it is missing or damaged."""
     with cache.locked():
         with database.read() as tx:
-            version = models.active_version(tx)
+            version = which(tx)
         if version is None:
             return None
         if folder := cache.find(version.name):

@@ -14,6 +14,7 @@ from foldin.store import api_keys, changes, ids, removal
 from foldin.store.changes import EVENT_GROUP, RATING_ROW, EventGroup
 from foldin.store.connection import Transaction
 from foldin.store.items import ItemRow
+from foldin.store.placements import PlacementRow, list_placements
 from foldin.store.tables import State
 
 BusyPairs = dict[int, dict[int, EventGroup]]
@@ -34,6 +35,7 @@ class Changes:
     """The keys of those who have updates, by the digest of their id."""
     updates: list[Update] = field(default_factory=list)
     keys: list[api_keys.Key] | None = None
+    placements: list[PlacementRow] | None = None
     busy_pairs: BusyPairs = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -63,6 +65,8 @@ def read_changes(
     found.tombstones = removal.tombstones_after(tx, after)
     if tx.state.keys_seq > after:
         found.keys = api_keys.list_keys(tx)
+    if tx.state.placements_seq > after:
+        found.placements = list_placements(tx)
     rating_rows = changes.posted_ratings(tx, max(after, feedback_after))
     event_rows, found.busy_pairs = _read_events(tx, max(after, feedback_after), busy)
     removed = {stone.key for stone in found.tombstones if stone.kind == "users"}  # whose rows go in steps

@@ -12,9 +12,9 @@ from foldin.memory.feedback import Feedback
 from foldin.memory.pairs import USERS
 from foldin.memory.predicates import Predicate
 from foldin.store.ids import Keys
-from foldin_core.arrays import NO_ROWS, Mask, Rows
+from foldin_core.arrays import Mask
 
-_CACHED_FILTERS = 128
+_CACHED_FILTERS, _CACHED_MODELS = 128, 4
 _INLINE_ITEMS = 20_000
 
 
@@ -23,6 +23,18 @@ def known_items(catalogue: Catalogue, feedback: Feedback, keys: Some | None = No
     keys = slice(len(catalogue)) if keys is None else keys
     known: Mask = catalogue.recorded[keys] | (feedback.tallies[keys, USERS] > 0)
     return known & catalogue.exists[keys]
+
+
+class _RowFlags:
+    def __init__(self, active: ActiveModel, by_key: Mask) -> None:
+        self.key_of_row, self._row_of_key, self.flags = active.key_of_row, active.row_of_key, by_key[active.key_of_row]
+        self.barred = len(self.flags) - int(np.count_nonzero(self.flags))
+
+    def flip(self, keys: Keys) -> None:
+        rows = self._row_of_key.take(keys, mode="clip")
+        rows = rows[rows >= 0]
+        self.flags[rows] ^= True
+        self.barred += len(rows) - 2 * int(np.count_nonzero(self.flags[rows]))
 
 
 class Eligible:
@@ -34,9 +46,7 @@ class Eligible:
         self._positions = [journal.position for journal in self._journals]
         self._flags: Mask = np.zeros(self._size, np.bool_)
         self.revision = new_revision()
-        self._key_of_row: Keys | None = None
-        self._row_of_key: Rows = NO_ROWS
-        self._rows, self._barred_rows = self._flags[:0], 0
+        self._by_model: dict[int, _RowFlags] = {}
 
     @property
     def keys(self) -> Mask:
@@ -47,11 +57,12 @@ class Eligible:
 
     def rows(self, active: ActiveModel) -> Mask | None:
         """The same for each row of a model; None if all are eligible."""
-        if self._key_of_row is not active.key_of_row:
-            self._key_of_row, self._row_of_key = active.key_of_row, active.row_of_key
-            self._rows = self.keys.take(active.key_of_row)
-            self._barred_rows = len(self._rows) - int(np.count_nonzero(self._rows))
-        return self._rows if self._barred_rows else None
+        own = self._by_model.get(active.version.version)
+        if not own or own.key_of_row is not active.key_of_row:
+            own = self._by_model[active.version.version] = _RowFlags(active, self.keys)
+            if len(self._by_model) > _CACHED_MODELS:
+                del self._by_model[next(iter(self._by_model))]
+        return own.flags if own.barred else None
 
     def fill(self, feedback: Feedback) -> None:
         self._flags = self._passing(feedback, slice(self._size))
@@ -74,11 +85,8 @@ class Eligible:
         if len(flipped):
             self._flags[flipped] ^= True
             self.revision = new_revision()
-            if len(self._row_of_key):
-                rows = self._row_of_key.take(flipped, mode="clip")
-                rows = rows[rows >= 0]
-                self._rows[rows] ^= True
-                self._barred_rows += len(rows) - 2 * int(np.count_nonzero(self._rows[rows]))
+            for own in self._by_model.values():
+                own.flip(flipped)
 
     def _passing(self, feedback: Feedback, keys: Some) -> Mask:
         catalogue = self._catalogue

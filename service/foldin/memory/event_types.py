@@ -1,9 +1,11 @@
 """The types of events, and their weights."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from foldin.errors import FoldinError
-from foldin.rules import MAX_EVENT_TYPES, PURCHASE, REFUND
+from foldin.rules import DISMISS, IMPRESSION, MAX_EVENT_TYPES, PURCHASE, REFUND
 from foldin.store import configuration
 from foldin.store.connection import Transaction
 
@@ -17,6 +19,7 @@ class EventTypes:
         self.in_memory = [kind for kind in self.stored.values() if kind.name != REFUND]
         for kind in self.in_memory:
             self.weights[kind.key] = kind.weight
+        self.names = {kind.key: name for name, kind in self.stored.items()}
         self.purchase = self.stored[PURCHASE].key
 
     def key(self, name: str, field: str, *, stored: bool = False) -> int:
@@ -25,3 +28,11 @@ class EventTypes:
             return kind.key
         remedy = f"Use one of {', '.join(self.accepted)}, or add it to FOLDIN_EVENT_WEIGHTS."
         raise FoldinError("invalid_request", f"{field}: {name!r} is not an event type. {remedy}")
+
+    def included(self, kinds: Iterable[str]) -> int:
+        """A bit for each type that ``include_seen`` names. ``all`` does not bring back what was dismissed."""
+        names = {kind.lower() for kind in kinds}
+        keys = {self.key(name, "include_seen", stored=True) for name in names - {"rating", "all", IMPRESSION, REFUND}}
+        if "all" in names:
+            keys |= {kind.key for kind in self.in_memory if kind.name != DISMISS}
+        return sum(1 << key for key in keys)

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 
-from foldin.memory.active_model import ActiveModel, load_active
+from foldin.memory.active_model import ActiveModel, load_active, load_named
 from foldin.memory.catalogue import Catalogue
 from foldin.memory.cf_index import CfIndex, CfIndexer
 from foldin.memory.changes import Changes, read_changes
@@ -13,7 +13,9 @@ from foldin.memory.credentials import Credentials
 from foldin.memory.eligibility import Eligibility, Eligible
 from foldin.memory.event_types import EventTypes
 from foldin.memory.feedback import Feedback
+from foldin.memory.impressions import Impressions
 from foldin.memory.new_items import TURN_SECONDS, NewItems
+from foldin.memory.placements import Placements
 from foldin.memory.predicates import Predicate
 from foldin.memory.snapshot import Snapshots
 from foldin.memory.trends import Trends
@@ -34,6 +36,8 @@ class Memory:
         self.database = database
         """It refuses to go on if the database's history ceases to be the one in memory."""
         self.catalogue, self.credentials = Catalogue(), Credentials()
+        self.placements, self.impressions = Placements(), Impressions()
+        self._settings, self._named_models, self._loading = settings, dict[int, ActiveModel | None](), asyncio.Lock()
         self.content, self._refreshing = Content(self.catalogue), asyncio.Lock()
         self._users, self._eligibility, self._cf = UserCache(), Eligibility(), CfIndexer()
         self.active_model: ActiveModel | None = None
@@ -69,8 +73,19 @@ class Memory:
         key = self.feedback.user_key(user_id)
         return User(key, self.feedback.pairs(key), self.feedback.revision_of(key))
 
-    def lists(self, active: ActiveModel) -> ListCache:
-        return self._users.lists(active, self.feedback)
+    async def model(self, version: int) -> ActiveModel | None:
+        """One that a placement names. Unless it is the active one, it is as it was trained, and loads on first use."""
+        if version == self.model_version:
+            return self.active_model
+        if version not in self._named_models:
+            async with self._loading:
+                if version not in self._named_models:
+                    arguments = self.database, self._settings, version, self.placements.model_versions
+                    self._named_models[version] = await asyncio.to_thread(load_named, *arguments)
+        return self._named_models[version]
+
+    def lists(self) -> ListCache:
+        return self._users.lists(self.feedback)
 
     def rating_profile(self, user: int) -> RatingProfile | None:
         return self._users.rating_profile(user, self.active_model, self.feedback) if self.active_model else None
@@ -161,6 +176,11 @@ class Memory:
 
     def _apply_slice(self, changes: Changes) -> None:
         self.credentials.apply(changes)
+        self.placements.apply(changes)
+        self.impressions.apply(changes)
+        if changes.placements is not None:
+            named = self.placements.model_versions
+            self._named_models = {version: model for version, model in self._named_models.items() if version in named}
         self.catalogue.apply(changes)
         self.content.apply(changes)
         self.feedback.apply(changes)

@@ -36,8 +36,8 @@ class UserCache:
         self._lists = Derived(lambda: ListCache(32 * 2**20))
         self._rating_profiles = Derived(lambda: _Latest[RatingProfile](4 * 2**20))
 
-    def lists(self, active: ActiveModel, feedback: Feedback) -> "ListCache":
-        return self._lists.given(active.revision, feedback.revision)
+    def lists(self, feedback: Feedback) -> "ListCache":
+        return self._lists.given(feedback.revision)
 
     def rating_profile(self, key: int, active: ActiveModel, feedback: Feedback) -> RatingProfile | None:
         """None without a rating model."""
@@ -50,17 +50,17 @@ class UserCache:
 
 
 class _Latest(Generic[T]):
-    """For each key a value for one revision of a history, within a number of bytes. The oldest go first."""
+    """For each key a value for one revision of its inputs, within a number of bytes. The oldest go first."""
 
     def __init__(self, budget: int) -> None:
-        self._entries: OrderedDict[Hashable, tuple[int, T, int]] = OrderedDict()
+        self._entries: OrderedDict[Hashable, tuple[Hashable, T, int]] = OrderedDict()
         self._room = budget
 
-    def get(self, key: Hashable, revision: int) -> T | None:
+    def get(self, key: Hashable, revision: Hashable) -> T | None:
         entry = self._entries.get(key)
         return entry[1] if entry and entry[0] == revision else None
 
-    def add(self, key: Hashable, revision: int, value: T, size: int) -> T:
+    def add(self, key: Hashable, revision: Hashable, value: T, size: int) -> T:
         if outdated := self._entries.pop(key, None):
             self._room += outdated[2]
         self._entries[key] = revision, value, size + _OBJECT_BYTES

@@ -1,4 +1,4 @@
-"""A request's rules, on top of any ranking: boosts, then limits, then diversity, then pins."""
+"""A request's rules, on top of any ranking: boosts and rotation, then limits, then diversity, then pins."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -23,15 +23,15 @@ _MOST_LOOKS = 30
 def first_depth(selection: Selection) -> int:
     """How many items `arranged` asks the ranking for at first."""
     wanted = _wanted(selection)
-    return max(2 * wanted, _FIRST_LOOK) if selection.boosts or selection.limits else wanted
+    return max(2 * wanted, _FIRST_LOOK) + len(selection.sinking[0]) if selection.has_rules else wanted
 
 
 def arranged(selection: Selection, ranking: Ranking) -> Picks:
-    """The page of the list that was asked for. Popular items make up for what the ranking lacks."""
+    """The list up to the end of the page that was asked for. Popular items make up for what the ranking lacks."""
     options, active, depth = selection.options, selection.active, selection.depth
     pinned, places = _pins(selection) if options.pin else (NO_ROWS, [])
     picks = _filled(selection, ranking, first_depth(selection))
-    if selection.boosts or selection.limits:
+    if selection.has_rules:
         picks = _by_rules(selection, ranking, picks, pinned)
     elif places:
         picks = picks.take(~np.isin(picks.keys, pinned))
@@ -39,7 +39,7 @@ def arranged(selection: Selection, ranking: Ranking) -> Picks:
         picks = picks.take(active.model.diversify(active.rows(picks.keys), picks.scores, depth, options.diversity))
     if places:
         picks = _with_pins(picks, pinned, places)
-    return picks.take(slice(options.offset, depth)) if options.offset or len(picks.keys) > depth else picks
+    return picks.take(slice(depth)) if len(picks.keys) > depth else picks
 
 
 def _wanted(selection: Selection) -> int:
@@ -62,7 +62,7 @@ def _pins(selection: Selection) -> tuple[Keys, list[int]]:
     places: dict[int, int] = {}
     for key, pin, is_shown in zip(keys.tolist(), pins, selection.shows(keys), strict=True):
         if is_shown and key not in places:
-            places[key] = max(pin.position - 1, max(places.values(), default=-1) + 1)
+            places[key] = max(pin.position - 1 - len(selection.earlier), max(places.values(), default=-1) + 1)
     return np.array(list(places), np.int32), list(places.values())
 
 
@@ -125,12 +125,16 @@ def _ruled(selection: Selection, picks: Picks, pinned: Keys, n: int) -> tuple[Pi
     """The best ``n`` of the picks under the boosts and limits, and for each limit the values that have no room left."""
     if len(pinned):
         picks = picks.take(~np.isin(picks.keys, pinned))
-    if selection.boosts:
-        factors = _factors(selection, picks.keys)
+    if selection.boosts or len(selection.sinking[0]):
+        factors, (sunk, sinking) = _factors(selection, picks.keys), selection.sinking
+        if len(sunk):
+            _, here, there = np.intersect1d(picks.keys, sunk, assume_unique=True, return_indices=True)
+            factors[here] *= np.maximum(sinking[there], 1e-12)
         scores = np.where(picks.scores > 0, picks.scores * factors, picks.scores / factors)
         picks = picks._replace(scores=scores).take(np.lexsort((-factors, -scores)))
     if not selection.limits:
         return picks.take(slice(n)), []
+    pinned = np.append(selection.earlier, pinned)  # which have their places whatever the limits
     kept: Mask = np.zeros(len(pinned) + len(picks.keys), np.bool_)
     counts, room = Counter[tuple[int, Value]](), len(pinned) + n
     for place, key in enumerate(np.append(pinned, picks.keys).tolist()):

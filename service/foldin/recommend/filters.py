@@ -1,9 +1,10 @@
 """From a request's filters to predicates, for a caller who may not see every field."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from difflib import get_close_matches
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 from foldin.errors import FoldinError
 from foldin.memory.catalogue import Catalogue, View, categories_of
@@ -13,7 +14,7 @@ from foldin.memory.predicates import ANYTHING, AllOf, Among, Between, Exists, Ha
 from foldin.memory.values import Value, scalars, typed
 from foldin.schemas.answers import ValueType
 from foldin.schemas.filters import Condition, Expression, Word, at_place, parse_filter
-from foldin.schemas.list_options import FilterOptions
+from foldin.schemas.list_options import ArrangingOptions, FilterOptions
 
 ITEM_ID, CATEGORY = "item_id", "category"
 _ORDERED: set[ValueType] = {"number", "date"}
@@ -25,14 +26,28 @@ class _Mistake(Exception):
     """A cause, and the word of a filter that it lies in."""
 
 
+class Limit(NamedTuple):
+    """At most so many items for each value of a field."""
+
+    most: int
+    column: Column
+    held_by: Callable[[int], list[Any]]
+
+
 class Filters:
-    """``context`` holds the keys of the items that ``$item`` may stand for."""
+    """``context`` holds the keys of the items that ``$item`` may stand for.
 
-    def __init__(self, catalogue: Catalogue, view: View, context: Sequence[int] = ()) -> None:
-        self._catalogue, self._view, self._context = catalogue, view, context
+    To a lenient one nothing is a mistake: a field that has gone is one that no item has.
+    """
 
-    async def of_options(self, options: FilterOptions) -> Predicate:
-        parts = [await self.of_text(options.filter, "filter")] if options.filter else []
+    def __init__(
+        self, catalogue: Catalogue, view: View, context: Sequence[int] = (), *, is_lenient: bool = False
+    ) -> None:
+        self._catalogue, self._view, self._context, self._is_lenient = catalogue, view, context, is_lenient
+
+    async def of_options(self, options: FilterOptions) -> list[Predicate]:
+        """An item must pass them all."""
+        parts = [await self._of_text(options.filter, "filter")] if options.filter else []
         if options.category:
             each = [self._in_categories([name]) for name in options.category]
             parts += each if options.category_match == "all" else [self._in_categories(options.category)]
@@ -40,9 +55,25 @@ class Filters:
             parts.append(Not(self._in_categories(options.exclude_category)))
         if options.q.strip():
             parts.append(HasWords(options.q))
-        return AllOf(tuple(parts)) if parts else ANYTHING
+        return parts
 
-    async def of_text(self, text: str, option: str) -> Predicate:
+    async def boosts(self, options: ArrangingOptions) -> list[tuple[Predicate, float]]:
+        numbered = enumerate(options.boost)
+        return [(await self._of_text(each.filter, f"boost[{at}].filter"), each.factor) for at, each in numbered]
+
+    async def limits(self, options: ArrangingOptions) -> list[Limit]:
+        limits = []
+        for name, most in options.limit_per.items():
+            try:
+                field = self._field(Word(name, 0))
+            except _Mistake as mistake:
+                raise FoldinError("invalid_request", f"limit_per: {mistake.args[0]}.") from None
+            if field is not None and name != ITEM_ID:
+                await self._catalogue.fields.fill([field] if field else [])
+                limits.append(Limit(most, self._column(field), partial(self._held_by, field=field)))
+        return limits
+
+    async def _of_text(self, text: str, option: str) -> Predicate:
         expression = parse_filter(text)
         try:
             await self._catalogue.fields.fill(self._fields_in(expression))
@@ -51,20 +82,9 @@ class Filters:
             cause, word = mistake.args
             raise FoldinError("invalid_request", f"{option}: {cause} {at_place(text, word.place)}.") from None
 
-    async def column(self, name: str, option: str) -> tuple[Field, Column]:
-        """The field is empty for the categories."""
-        try:
-            if name == ITEM_ID:
-                raise _Mistake("no two items share an item_id")
-            field = self._field(Word(name, 0))
-        except _Mistake as mistake:
-            raise FoldinError("invalid_request", f"{option}: {mistake.args[0]}.") from None
-        await self._catalogue.fields.fill([field] if field else [])
-        return field, self._column(field)
-
-    def held_by(self, key: int, field: Field) -> list[Any]:
+    def _held_by(self, key: int, field: Field | None) -> list[Any]:
         row = self._catalogue.records.get(key)
-        return scalars(found_in(metadata_of(row), field)) if field else categories_of(row)
+        return categories_of(row) if field == () else scalars(found_in(metadata_of(row), field or ()))
 
     def _in_categories(self, names: Sequence[str]) -> Predicate:
         return Among(self._catalogue.categories, frozenset(map(str.casefold, names)))
@@ -72,13 +92,15 @@ class Filters:
     def _column(self, field: Field) -> Column:
         return self._catalogue.fields.column(field) if field else self._catalogue.categories
 
-    def _field(self, name: Word) -> Field:
-        """To a browser, a private field is one that does not exist."""
+    def _field(self, name: Word) -> Field | None:
+        """Empty for the id and the categories. To a browser, a private field is one that does not exist."""
         fields, public = self._catalogue.fields, self._view.metadata_keys
         if name.text in (ITEM_ID, CATEGORY):
             return ()
         if field := fields.find(name.text, public):
             return field
+        if self._is_lenient:
+            return None
         known = {each.casefold(): each for each in fields.names()[:1000] if fields.find(each, public)}
         known |= {ITEM_ID: ITEM_ID, CATEGORY: CATEGORY}
         close = get_close_matches(name.text[:100].casefold(), known, 1)
@@ -105,12 +127,14 @@ class Filters:
             return (
                 HasId(frozenset(str(value) for values in given for value in values)) if operator == "IN" else ANYTHING
             )
-        column = self._column(field := self._field(name))
+        if (field := self._field(name)) is None:
+            return _NOTHING
+        column = self._column(field)
         if operator == "EXISTS":
             return Exists(column)
         held: set[ValueType] = column.types() if field else {"text"}
         for word in condition.values:
-            if not word.is_reference:
+            if not (word.is_reference or self._is_lenient):
                 _check_type(name, held, word, is_ordered=operator != "IN")
         values = [[column.typing(value)[1] for value in each] for each in given]
         if operator == "IN":
@@ -120,10 +144,12 @@ class Filters:
     def _given(self, word: Word) -> list[Any]:
         if not word.is_reference:
             return [word.text]
-        if not len(self._context):
+        if not self._context:
+            if self._is_lenient:
+                return []
             raise _Mistake("$item is the first of `items`, and there are none", word)
         key = self._context[0]
-        return [self._catalogue.ids[key]] if word.text == ITEM_ID else self.held_by(key, self._field(word))
+        return [self._catalogue.ids[key]] if word.text == ITEM_ID else self._held_by(key, self._field(word))
 
 
 def _check_type(name: Word, held: set[ValueType], value: Word, *, is_ordered: bool) -> None:

@@ -13,7 +13,7 @@ from foldin.memory.eligibility import known_items
 from foldin.memory.fields import metadata_of
 from foldin.memory.memory import Memory
 from foldin.memory.pairs import RATING_SUM, RATINGS, USERS
-from foldin.memory.predicates import ANYTHING
+from foldin.memory.predicates import ANYTHING, AllOf
 from foldin.memory.values import found_at, paths_in, scalars, typed
 from foldin.recommend.filters import Filters
 from foldin.schemas.answers import CategoryCount, Item, ItemPage, MetadataField, ValueType
@@ -38,7 +38,7 @@ def look_up_item(memory: Memory, item_id: str, view: View) -> Item:
 async def find_items(memory: Memory, options: FilterOptions, hidden: bool | None, page: Page, view: View) -> ItemPage:
     """The items with the most users first; in a search, after those whose title holds the words as a phrase."""
     catalogue = memory.catalogue
-    predicate = await Filters(catalogue, view).of_options(options.model_copy(update={"q": ""}))
+    predicate = AllOf(tuple(await Filters(catalogue, view).of_options(options.model_copy(update={"q": ""}))))
     visible, everything = (await memory.eligible(predicate)).keys, slice(len(catalogue))
 
     def compute() -> tuple[list[int], int]:

@@ -7,18 +7,20 @@ from functools import cached_property, partial
 import numpy as np
 
 from foldin import clock
-from foldin.memory.catalogue import EVERYTHING, View
+from foldin.errors import FoldinError
+from foldin.memory.catalogue import EVERYTHING
 from foldin.memory.memory import Memory
 from foldin.memory.pairs import RATINGS, to_history
 from foldin.memory.predicates import ANYTHING
 from foldin.memory.user_cache import CachedList, User
 from foldin.recommend.arranging import arranged, first_depth
 from foldin.recommend.picks import NO_PICKS, PERSONAL, POPULAR, SOURCES, TOGETHER, Picks
+from foldin.recommend.plans import Plan
 from foldin.recommend.predictions import has_ratings, neighbour_settings, predict_items, require_ratings
 from foldin.recommend.selection import Selection, finish_items, seen_keys
 from foldin.runtime import metrics
-from foldin.schemas.answers import Reason, Recommendation, Recommendations
-from foldin.schemas.list_options import CF_STRATEGIES, ListOptions
+from foldin.schemas.answers import Reason, Recommendation
+from foldin.schemas.list_options import CF_STRATEGIES, RankingOptions
 from foldin.store.ids import Keys
 from foldin_core.arrays import NO_FLOATS, NO_ROWS, Floats, Mask
 from foldin_core.serving import Profile, RatingMatrix, pause_between, strongest_reasons
@@ -35,7 +37,7 @@ class _Request:
     """One list in the making."""
 
     def __init__(
-        self, selection: Selection, user: User, options: ListOptions, context: Keys, matrix: RatingMatrix | None
+        self, selection: Selection, user: User, options: RankingOptions, context: Keys, matrix: RatingMatrix | None
     ) -> None:
         self.memory, self.active, self.selection = selection.memory, selection.active, selection
         self.user, self.options, self.context, self.matrix = user, options, context, matrix
@@ -50,13 +52,21 @@ class _Request:
         options, selection, (user, _, revision) = self.options, self.selection, self.user
         if not (self.active and self.model_strategy and selection.revision) or revision is None or options.items:
             return await selection.run(self._compute)
-        cache = self.memory.lists(self.active)
-        key = user, selection.revision, first_depth(selection), options.strategy, options.include_seen
-        if (found := cache.get(key, revision)) and pause_between(found.latest, self.at) == found.pause:
+        cache = self.memory.lists()
+        key = (
+            user,
+            self.active.version.version,
+            selection.revision,
+            first_depth(selection),
+            options.strategy,
+            options.include_seen,
+        )
+        inputs = revision, self.active.revision
+        if (found := cache.get(key, inputs)) and pause_between(found.latest, self.at) == found.pause:
             self._first = found
         picks = await selection.run(self._compute)
         if self._first and self._first is not found:
-            cache.add(key, revision, self._first, sum(column.nbytes for column in self._first.ranked))
+            cache.add(key, inputs, self._first, sum(column.nbytes for column in self._first.ranked))
         return picks
 
     def reasons(self, picks: Picks, visible: Mask) -> Reasons:
@@ -167,10 +177,14 @@ class _Request:
 
 
 async def recommend(
-    memory: Memory, user: User, options: ListOptions, view: View, candidates: Sequence[str] | None = None
-) -> Recommendations:
-    """The answer of the recommendation routes."""
-    matrix = None
+    memory: Memory, user: User, plan: Plan, candidates: Sequence[str] | None, elsewhere: Keys
+) -> tuple[list[Recommendation], Keys]:
+    """The page's items, none of which is ``elsewhere``, and the keys of the list up to the page's end."""
+    options, view, matrix = plan.options, plan.view, None
+    if options.strategy == "together" and not options.items:
+        raise FoldinError("invalid_request", "strategy together needs items: the page's item, or the cart.")
+    if options.only_seen and not options.include_seen:
+        raise FoldinError("invalid_request", "only_seen needs include_seen, such as purchase.")
     if options.strategy == "rating" or options.strategy in CF_STRATEGIES:
         require_ratings(memory, f"strategy={options.strategy}")
         if options.strategy != "rating" and memory.feedback.totals[RATINGS]:
@@ -179,14 +193,16 @@ async def recommend(
     if options.items:
         context = memory.catalogue.item_keys(options.items, view)
         left_out = np.concatenate((left_out, context))
-    selection = await Selection.of(memory, options, view, context, left_out)
+    selection = await Selection.of(memory, plan, user, context, left_out)
+    selection.leave_out(elsewhere)
     if candidates is not None:
         selection = selection.among(memory.catalogue.item_keys(candidates, EVERYTHING))
     if options.only_seen:
         selection = selection.among(user.pairs["item"])
     selection.is_heavy |= matrix is not None
     request = _Request(selection, user, options, context, matrix)
-    picks, reasons = await request.answer(), Reasons()
+    whole, reasons = await request.answer(), Reasons()
+    picks = whole.take(slice(options.offset, None)) if options.offset else whole
     if options.explain:
         reasons = await selection.run(partial(request.reasons, picks, (await memory.eligible(ANYTHING)).keys))
     ids, keys = memory.catalogue.ids, picks.keys.tolist()
@@ -197,12 +213,10 @@ async def recommend(
     ]
     for item, (because, weights) in zip(items, reasons, strict=False):
         item["because"] = [_reason(memory, *reason, options) for reason in zip(because.tolist(), weights, strict=True)]
-    version = request.active.version.version if request.active else None
-    items = finish_items(memory, items, keys, options, view)
-    return {"items": items, "strategy": options.strategy, "model_version": version}
+    return finish_items(memory, items, keys, options, view), whole.keys
 
 
-def _reason(memory: Memory, key: int, weight: float, options: ListOptions) -> Reason:
+def _reason(memory: Memory, key: int, weight: float, options: RankingOptions) -> Reason:
     reason: Reason = {"item_id": memory.catalogue.ids[key], "weight": weight}
     if options.details:
         reason["title"] = memory.catalogue.details(key, EVERYTHING)["title"]

@@ -3,23 +3,23 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from copy import copy
-from functools import partial
-from typing import Any, NamedTuple, Self, TypeVar, cast
+from typing import Self, TypeVar, cast
 
 import numpy as np
 
+from foldin import clock
 from foldin.memory.catalogue import EVERYTHING, View
-from foldin.memory.columns import Column
 from foldin.memory.eligibility import Eligible
 from foldin.memory.memory import Memory
 from foldin.memory.pairs import USERS, Pair
+from foldin.memory.predicates import AllOf
 from foldin.memory.user_cache import User
-from foldin.recommend.filters import Filters
-from foldin.rules import DISMISS, REFUND
+from foldin.recommend.filters import Filters, Limit
+from foldin.recommend.plans import Plan
 from foldin.schemas.answers import Details, ListedItem
-from foldin.schemas.list_options import SimilarOptions
+from foldin.schemas.list_options import ArrangingOptions
 from foldin.store.ids import Keys
-from foldin_core.arrays import Floats, Mask
+from foldin_core.arrays import NO_FLOATS, NO_ROWS, Floats, Mask
 
 T = TypeVar("T")
 Listed = TypeVar("Listed", bound=ListedItem)
@@ -28,49 +28,49 @@ _INLINE_ITEMS, _INLINE_DEPTH = 200_000, 100
 """Larger scans leave the event loop. For smaller ones the hand-over would cost more than the work."""
 
 
-class Limit(NamedTuple):
-    """At most so many items for each value of a field."""
-
-    most: int
-    column: Column
-    held_by: Callable[[int], list[Any]]
-
-
 class Selection:
     """The items that one list may show and its rules, fixed at the start so that the scan can leave the event loop."""
 
-    def __init__(self, memory: Memory, options: SimilarOptions, eligible: Eligible, left_out: Keys) -> None:
-        self.memory, self.options, self.active, self.content = (
-            memory,
-            options,
-            memory.active_model,
-            memory.content.index,
-        )
-        self.depth = options.offset + options.n
-        self.left_out = left_out
-        if options.exclude:
-            self.left_out = np.concatenate([left_out, memory.catalogue.item_keys(options.exclude, EVERYTHING)])
-        self.revision = None if options.exclude else eligible.revision
-        """Equal for equal filters on the same items; None if the request names items of its own."""
+    def __init__(self, memory: Memory, plan: Plan, eligible: Eligible, left_out: Keys) -> None:
+        self.memory, self.options, self.earlier = memory, plan.options, plan.earlier
+        self.active, self.content = plan.active, memory.content.index
+        self.depth = plan.options.offset + plan.options.n
+        self.left_out, self.revision = left_out, cast(int | None, eligible.revision)
+        """The revision is equal for equal filters on the same items, and None if the request names items of its own."""
         self.keys, self.rows = eligible.keys, eligible.rows(self.active) if self.active else None
         self.is_heavy = len(self.keys) > _INLINE_ITEMS or self.depth > _INLINE_DEPTH
         self.boosts: Sequence[tuple[Mask, float]] = ()
         self.limits: Sequence[Limit] = ()
+        self.sinking = NO_ROWS, NO_FLOATS
+        """Ascending keys, and what rotation multiplies their scores by."""
 
     @classmethod
-    async def of(cls, memory: Memory, options: SimilarOptions, view: View, context: Keys, left_out: Keys) -> Self:
-        filters, boosts, limits = Filters(memory.catalogue, view, context.tolist()), [], []
-        predicate = await filters.of_options(options)
-        for index, boost in enumerate(options.boost):
-            boosts.append(
-                (await memory.eligible(await filters.of_text(boost.filter, f"boost[{index}].filter")), boost.factor)
-            )
-        for name, most in options.limit_per.items():
-            field, column = await filters.column(name, "limit_per")
-            limits.append(Limit(most, column, partial(filters.held_by, field=field)))
-        selection = cls(memory, options, await memory.eligible(predicate), left_out)
+    async def of(cls, memory: Memory, plan: Plan, user: User, context: Keys, left_out: Keys) -> Self:
+        predicates, boosts, limits = [], [], []
+        for rules, view in plan.rules:
+            filters = Filters(memory.catalogue, view or EVERYTHING, context.tolist(), is_lenient=view is None)
+            predicates += await filters.of_options(rules)
+            if rules.boost:
+                boosts += [(await memory.eligible(each), factor) for each, factor in await filters.boosts(rules)]
+            if rules.limit_per:
+                limits += await filters.limits(rules)
+        selection = cls(memory, plan, await memory.eligible(AllOf(tuple(predicates))), left_out)
         selection.boosts, selection.limits = [(each.keys, factor) for each, factor in boosts], limits
+        if plan.options.exclude:
+            selection.leave_out(memory.catalogue.item_keys(plan.options.exclude, EVERYTHING))
+        selection.leave_out(plan.earlier)
+        if plan.options.rotation and plan.user_hash is not None:
+            now = (clock.now() if plan.options.at is None else plan.options.at) // clock.SECOND
+            selection.sinking = memory.impressions.sinking(plan.user_hash, user.pairs, plan.options.rotation, now)
         return selection
+
+    @property
+    def has_rules(self) -> bool:
+        return bool(self.boosts or self.limits or len(self.sinking[0]))
+
+    def leave_out(self, keys: Keys) -> None:
+        if len(keys):
+            self.left_out, self.revision = np.append(self.left_out, keys), None
 
     def narrowed(self, keys: Mask) -> Self:
         narrow = copy(self)
@@ -103,21 +103,17 @@ class Selection:
 
 
 def seen_keys(memory: Memory, user: User, include: Sequence[str]) -> Keys:
-    """The keys that the user's own feedback keeps out. ``all`` does not bring back what was dismissed."""
+    """The keys that the user's own feedback keeps out."""
     if not include:
         return user.pairs["item"]
-    kinds = {kind.lower() for kind in include}
-    included = {memory.event_types.key(kind, "include_seen", stored=True) for kind in kinds - {"rating", "all", REFUND}}
-    if "all" in kinds:
-        included |= {kind.key for kind in memory.event_types.in_memory if kind.name != DISMISS}
-    out = user.pairs["types"] & ~np.uint32(sum(1 << key for key in included)) != 0
-    if not kinds & {"rating", "all"}:
+    out = user.pairs["types"] & ~np.uint32(memory.event_types.included(include)) != 0
+    if not {"rating", "all"}.intersection(map(str.lower, include)):
         out |= Pair.of(user.pairs).is_rated
     return user.pairs["item"].compress(out)
 
 
 def finish_items(
-    memory: Memory, items: list[Listed], keys: list[int], options: SimilarOptions, view: View
+    memory: Memory, items: list[Listed], keys: list[int], options: ArrangingOptions, view: View
 ) -> list[Listed]:
     """Add the details, and drop an item that was deleted while the scan ran in a thread."""
     if options.details:

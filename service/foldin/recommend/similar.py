@@ -8,15 +8,16 @@ import numpy as np
 
 from foldin.errors import FoldinError
 from foldin.memory.active_model import ActiveModel
-from foldin.memory.catalogue import EVERYTHING, View
+from foldin.memory.catalogue import EVERYTHING
 from foldin.memory.memory import Memory
 from foldin.memory.pairs import USERS
 from foldin.memory.user_cache import User
 from foldin.recommend.arranging import arranged
 from foldin.recommend.picks import NO_PICKS, SIMILAR, SOURCES, Picks
+from foldin.recommend.plans import Plan
 from foldin.recommend.selection import Selection, finish_items, seen_keys
-from foldin.schemas.answers import ItemVectors, SimilarItem, SimilarItems, UserVectors, Vectors
-from foldin.schemas.list_options import Page, SimilarOptions
+from foldin.schemas.answers import ItemVectors, SimilarItem, UserVectors, Vectors
+from foldin.schemas.list_options import Page
 from foldin.store.ids import Keys
 from foldin_core.arrays import NO_FLOATS, NO_ROWS
 from foldin_core.serving import Profile
@@ -25,22 +26,19 @@ MAX_SIMILAR_USERS = 1000
 _USER_POOL, _AUDIENCE_POOL = 300, 100
 
 
-async def similar_items(
-    memory: Memory, item_id: str, user: User | None, options: SimilarOptions, view: View
-) -> SimilarItems:
-    """Without what the user has seen. Popular items, labelled so, make up for what nothing else can say."""
-    own = memory.catalogue.item_keys([item_id], view)
-    selection = await Selection.of(
-        memory, options, view, own, np.append(own, seen_keys(memory, user, ())) if user else own
-    )
-    picks = await selection.run(partial(arranged, selection, partial(_most_similar, own)))
+async def similar_items(memory: Memory, item_id: str, user: User, plan: Plan) -> tuple[list[SimilarItem], Keys]:
+    """Like `lists.recommend`. Popular items, labelled so, make up for what nothing else can say."""
+    own = memory.catalogue.item_keys([item_id], plan.view)
+    left_out = np.append(own, seen_keys(memory, user, plan.options.include_seen))
+    selection = await Selection.of(memory, plan, user, own, left_out)
+    whole = await selection.run(partial(arranged, selection, partial(_most_similar, own)))
+    picks = whole.take(slice(plan.options.offset, None))
     ids, keys = memory.catalogue.ids, picks.keys.tolist()
     items: list[SimilarItem] = [
         {"item_id": ids[key], "score": score, "source": SOURCES[source]}
         for key, score, source in zip(keys, picks.scores, picks.sources.tolist(), strict=True)
     ]
-    version = selection.active.version.version if selection.active else None
-    return {"items": finish_items(memory, items, keys, options, view), "model_version": version}
+    return finish_items(memory, items, keys, plan.options, plan.view), whole.keys
 
 
 def _most_similar(own: Keys, selection: Selection, n: int) -> Picks:

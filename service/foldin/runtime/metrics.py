@@ -17,6 +17,8 @@ REQUESTS = Counter("foldin_requests", "Requests answered.", ["method", "route", 
 REQUEST_SECONDS = Histogram(_REQUEST_SECONDS, "Time to answer a request.", ["method", "route"], buckets=_SECONDS)
 FOLD_IN_SECONDS = Histogram("foldin_fold_in_seconds", "Time to solve one user's vectors.", buckets=_SECONDS)
 COMMIT_SECONDS = Histogram("foldin_commit_seconds", "Time to commit one group of writes.", buckets=_SECONDS)
+COUNTED = Counter("foldin_list_activity", "Lists, and what was sent with their ids.", ["placement", "variant", "type"])
+REFUSED_LIST_IDS = Counter("foldin_refused_list_ids", "List ids that were forged, another user's or too old.")
 QUEUED_ROWS = Gauge("foldin_write_queue_rows", "Rows waiting for a commit.", multiprocess_mode="livesum")
 LAG_SECONDS = Gauge(
     "foldin_replica_lag_seconds", "Time since memory was last level with the database.", multiprocess_mode="livemax"

@@ -38,6 +38,7 @@ class StoredEvent(TypedDict):
     timestamp: Time | None
     order_id: NotRequired[str]
     revenue: NotRequired[float]
+    list_id: NotRequired[str]
 
 
 class RatingPage(TypedDict):
@@ -131,19 +132,30 @@ class Recommendation(ListedItem):
     because: NotRequired[list[Reason]]
 
 
-class Recommendations(TypedDict):
+class Served(TypedDict):
+    model_version: int | None
+    list_id: str
+    """Send it with the feedback that the list leads to."""
+    variant: NotRequired[str | None]
+    next: str | None
+    """Pass this as `cursor` for the following page."""
+
+
+class Recommendations(Served):
     items: list[Recommendation]
     strategy: Strategy
-    model_version: int | None
+
+
+class PageRows(TypedDict):
+    rows: list[Recommendations]
 
 
 class SimilarItem(ListedItem):
     source: Literal["similar", "pinned", "popular"]
 
 
-class SimilarItems(TypedDict):
+class SimilarItems(Served):
     items: list[SimilarItem]
-    model_version: int | None
 
 
 class SimilarUser(TypedDict):

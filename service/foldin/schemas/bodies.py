@@ -1,11 +1,11 @@
 """What requests may hold."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from foldin.rules import MAX_CATEGORIES, MAX_EVENT_VALUE
-from foldin.schemas.fields import Category, Description, Embedding, Id, Metadata, Timestamp, Title
+from foldin.schemas.fields import Category, Description, Embedding, Id, ListId, Metadata, Timestamp, Title
 from foldin.schemas.list_options import ListOptions, Options, PredictionOptions
 
 MAX_BATCH = 10_000
@@ -21,7 +21,7 @@ class After(Options):
 
 
 class InlineRating(BaseModel):
-    model_config = example(item_id="260", rating=5)
+    model_config = example(item_id="1", rating=5)
 
     item_id: Id
     rating: float = Field(description="On the service's scale, 0..5 unless set otherwise.")
@@ -29,17 +29,19 @@ class InlineRating(BaseModel):
 
 
 class NewRating(InlineRating):
-    model_config = example(user_id="ada", item_id="260", rating=5)
+    model_config = example(user_id="ada", item_id="1", rating=5)
 
     user_id: Id
+    list_id: ListId = None
 
 
 class InlineEvent(BaseModel):
-    model_config = example(item_id="260", type="view")
+    model_config = example(item_id="1", type="view")
 
     item_id: Id
     type: str = Field(
-        max_length=64, description="view, click, play, like, bookmark, share, cart, purchase, refund or dismiss."
+        max_length=64,
+        description="view, click, play, like, bookmark, share, cart, purchase, refund, dismiss or impression.",
     )
     value: float | None = Field(None, gt=0, le=MAX_EVENT_VALUE, description="A quantity, a play count or the like.")
     timestamp: Timestamp | None = None
@@ -47,18 +49,27 @@ class InlineEvent(BaseModel):
 
 
 class NewEvent(InlineEvent):
-    model_config = example(user_id="ada", item_id="260", type="purchase", value=2)
+    model_config = example(user_id="ada", item_id="1", type="purchase", value=2)
 
     user_id: Id
+    list_id: ListId = None
     revenue: float | None = Field(
         None, ge=0, le=MAX_EVENT_VALUE, description="The line's total, or what a refund pays back. Not for tokens."
     )
 
 
+class VisitorEvent(BaseModel):
+    model_config = example(type="click", list_id="0.0.1.0.v.AAAAAAAAAAAAAAAA")
+
+    type: Literal["click", "impression"]
+    list_id: ListId = None
+    item_id: Id | None = None
+
+
 class ItemUpdate(BaseModel):
     """An omitted field is kept; null clears it."""
 
-    model_config = example(item_id="260", title="Star Wars (1977)", categories=["Sci-Fi"], metadata={"year": 1977})
+    model_config = example(item_id="new", title="Moon Station", categories=["Sci-Fi"], metadata={"year": 2031})
 
     item_id: Id
     title: Title | None = None
@@ -78,22 +89,33 @@ class Merge(BaseModel):
 
 
 class Pair(BaseModel):
-    model_config = example(user_id="ada", item_id="1210")
+    model_config = example(user_id="ada", item_id="3")
 
     user_id: Id
     item_id: Id
 
 
 class PredictionRequest(PredictionOptions):
-    model_config = example(pairs=[{"user_id": "ada", "item_id": "1210"}])
+    model_config = example(pairs=[{"user_id": "ada", "item_id": "3"}])
 
     pairs: Annotated[list[Pair], Batch]
 
 
-class ListRequest(ListOptions):
-    model_config = example(ratings=[{"item_id": "260", "rating": 5}], n=5, details=True)
-
+class Visitor(Options):
     user_id: Id | None = Field(None, description="Whose stored history to use.")
     ratings: Annotated[list[InlineRating], Batch] = Field([], description="Folded in, never stored.")
     events: Annotated[list[InlineEvent], Batch] = Field([], description="Folded in, never stored.")
+
+
+class Row(ListOptions):
     candidates: Annotated[list[Id], Batch] | None = Field(None, description="Rank only these items.")
+
+
+class ListRequest(Visitor, Row):
+    model_config = example(ratings=[{"item_id": "61", "rating": 5}], n=5, details=True)
+
+
+class PageRequest(Visitor):
+    model_config = example(user_id="ada", rows=[{"n": 4}, {"strategy": "trending", "n": 4}])
+
+    rows: Annotated[list[Row], Field(min_length=1, max_length=20)]

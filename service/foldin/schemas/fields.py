@@ -81,11 +81,19 @@ Timestamp = Annotated[
 ]
 Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
 """A time in an answer: ISO 8601 in UTC."""
+Text = Annotated[str, AfterValidator(_check_text)]
 Title = Annotated[str, Field(max_length=rules.MAX_TITLE_LENGTH), AfterValidator(_check_text)]
 Description = Annotated[str, Field(max_length=rules.MAX_DESCRIPTION_LENGTH), AfterValidator(_check_text)]
 Embedding = Annotated[
     list[Annotated[float, Field(ge=-rules.MAX_EVENT_VALUE, le=rules.MAX_EVENT_VALUE)]],
     Field(min_length=2, max_length=rules.MAX_EMBEDDING_LENGTH, fail_fast=True),
+]
+Name = Annotated[str, Field(pattern=r"^\w[\w .-]{0,63}$")]
+"""Of a placement or a variant."""
+ListId = Annotated[
+    str | None,
+    PlainValidator(lambda value: value if isinstance(value, str) else None),  # a wrong one must not cost the feedback
+    WithJsonSchema({"type": ["string", "null"], "description": "That of the list which led to it."}),
 ]
 Category = Annotated[str, Field(min_length=1, max_length=rules.MAX_CATEGORY_LENGTH), AfterValidator(_check_text)]
 Metadata = Annotated[dict[str, Any], AfterValidator(_check_metadata)]

@@ -6,7 +6,7 @@ import orjson
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, FailFast, Field, model_validator
 
 from foldin.schemas import filters
-from foldin.schemas.fields import Category, Id, Repeatable, Timestamp
+from foldin.schemas.fields import Category, Id, Name, Repeatable, Timestamp
 
 Strategy = Literal["best", "rating", "user_cf", "item_cf", "popular", "trending", "together"]
 MAX_ITEMS, MAX_OFFSET = 1000, 100_000
@@ -67,7 +67,7 @@ class FilterOptions(Options):
         return len(self.filter) // _CHARACTERS_PER_ROW
 
 
-class SimilarOptions(FilterOptions, Page):
+class ArrangingOptions(FilterOptions, Page):
     offset: int = Field(0, ge=0, le=MAX_OFFSET, description="How many to skip first.")
     exclude: Annotated[tuple[Id, ...], FailFast(), Repeatable] = Field(
         (), max_length=10_000, description="Items to leave out."
@@ -84,11 +84,17 @@ class SimilarOptions(FilterOptions, Page):
         BeforeValidator(_from_json),
     ] = Field({}, description="For a field, the most items that may share a value of it.")
     diversity: float = Field(0, ge=0, le=1, description="Trades score for variety.")
+    rotation: float = Field(0, ge=0, le=1, description="How far items sink that the user was shown and did not take.")
     details: bool = Field(False, description="Add each item's title, description, categories and metadata.")
 
     @property
     def rules_cost(self) -> int:
         return super().rules_cost + sum(1 + len(boost.filter) // _CHARACTERS_PER_ROW for boost in self.boost)
+
+
+class SimilarOptions(ArrangingOptions):
+    placement: Name | None = Field(None, description="Take the options from this stored placement.")
+    cursor: str | None = Field(None, max_length=12_000, description="An answer's `next`, for the page after it.")
 
 
 class StrategyOptions(Options):
@@ -110,7 +116,7 @@ class PredictionOptions(StrategyOptions):
     )
 
 
-class ListOptions(StrategyOptions, SimilarOptions):
+class RankingOptions(StrategyOptions, ArrangingOptions):
     include_seen: Annotated[tuple[str, ...], FailFast(), Repeatable] = Field(
         (), max_length=100, description="Kinds of feedback that do not keep an item out: rating, an event type or all."
     )
@@ -123,10 +129,6 @@ class ListOptions(StrategyOptions, SimilarOptions):
     )
     at: Timestamp | None = Field(None, description="The moment that the list is for; now by default.")
 
-    @model_validator(mode="after")
-    def _options_that_need_others(self) -> Self:
-        if self.strategy == "together" and not self.items:
-            raise ValueError("strategy together needs items: the page's item, or the cart")
-        if self.only_seen and not self.include_seen:
-            raise ValueError("only_seen needs include_seen, such as purchase")
-        return self
+
+class ListOptions(RankingOptions, SimilarOptions):
+    pass

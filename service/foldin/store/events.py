@@ -9,10 +9,12 @@ from foldin.store.ids import ensure_keys, find_key
 
 SKIP_REPEATS = "ON CONFLICT DO NOTHING"
 _EVENT = "user_key, item_key, type_key, given_at, value"
-_ADD_REVENUE = (
-    f"ON CONFLICT ({_EVENT}, order_id) DO UPDATE SET revenue = excluded.revenue "
-    "WHERE events.revenue IS NULL AND excluded.revenue IS NOT NULL"
-)
+_FILL_GAPS = f"""
+    ON CONFLICT ({_EVENT}, order_id) DO UPDATE
+    SET revenue = coalesce(events.revenue, excluded.revenue), list_id = coalesce(events.list_id, excluded.list_id)
+    WHERE (events.revenue IS NULL AND excluded.revenue IS NOT NULL)
+    OR (events.list_id IS NULL AND excluded.list_id IS NOT NULL)
+"""
 
 
 class Event(NamedTuple):
@@ -23,6 +25,7 @@ class Event(NamedTuple):
     at: int | None
     order_id: str = ""
     revenue: float | None = None
+    list_id: str | None = None
 
 
 def distinct_events(rows: Sequence[Event], arrivals: Sequence[int]) -> dict[Event, int]:
@@ -31,14 +34,17 @@ def distinct_events(rows: Sequence[Event], arrivals: Sequence[int]) -> dict[Even
     for row, arrival in zip(rows, arrivals, strict=True):
         given_at = arrival if row.at is None else row.at
         same = *row[:4], given_at, row.order_id
-        if same not in distinct or distinct[same][0].revenue is None:
-            distinct[same] = row._replace(at=given_at), min(given_at, arrival)
+        if same in distinct:
+            first = distinct[same][0]
+            revenue = row.revenue if first.revenue is None else first.revenue
+            row = row._replace(revenue=revenue, list_id=first.list_id or row.list_id)
+        distinct[same] = row._replace(at=given_at), min(given_at, arrival)
     return dict(distinct.values())
 
 
 def post_events(tx: Transaction, rows: Sequence[Event]) -> None:
     times = distinct_events(rows, tx.arrival_times(len(rows)))
-    user_ids, item_ids, types, values, given_times, orders, revenues = zip(*times, strict=True)
+    user_ids, item_ids, types, values, given_times, orders, revenues, lists = zip(*times, strict=True)
     users, items = ensure_keys(tx, "users", user_ids), ensure_keys(tx, "items", item_ids)
     columns: Columns = {
         "user_key": [users[user_id] for user_id in user_ids],
@@ -49,22 +55,25 @@ def post_events(tx: Transaction, rows: Sequence[Event]) -> None:
         "at": list(times.values()),
         "order_id": orders,
         "revenue": revenues,
+        "list_id": lists,
     }
-    if added := tx.insert(tables.events, columns, _ADD_REVENUE, seq=tx.seq, bulk=False):
+    if added := tx.insert(tables.events, columns, _FILL_GAPS, seq=tx.seq, bulk=False):
         tx.announce("events", added)
 
 
 def import_events(tx: Transaction, columns: Columns) -> tuple[int, int]:
     """Store events. Return how many were new, and how many a later delete held back."""
-    added = tx.insert(
-        tables.events, columns, _ADD_REVENUE if "revenue" in columns else SKIP_REPEATS, seq=tx.seq, bulk=True
-    )
-    if "order_id" in columns:  # the same file may have been imported without them
-        tx.run(
-            f"DELETE FROM events WHERE ({_EVENT}, order_id) IN "
-            f"(SELECT {_EVENT}, '' FROM events WHERE bulk = true AND seq = ? AND order_id <> '')",
-            tx.seq,
-        )
+    on_conflict = _FILL_GAPS if columns.keys() & {"revenue", "list_id"} else SKIP_REPEATS
+    added = tx.insert(tables.events, columns, on_conflict, seq=tx.seq, bulk=True)
+    if "order_id" in columns:  # the same events may have been stored without their orders
+        just_added = "FROM events WHERE bulk = true AND seq = ? AND order_id <> ''"
+        twins = f"({_EVENT}, order_id) IN (SELECT {_EVENT}, '' {just_added})"
+        for *event, revenue, list_id in tx.rows(
+            f"DELETE FROM events WHERE {twins} RETURNING {_EVENT}, revenue, list_id", tx.seq
+        ):
+            if revenue is not None or list_id:
+                fill = "revenue = coalesce(revenue, ?), list_id = coalesce(list_id, ?)"
+                tx.run(f"UPDATE events SET {fill} WHERE ({_EVENT}) = (?, ?, ?, ?, ?)", revenue, list_id, *event)
     held_back = withdraw_deleted(tx, bulk=True)
     return added - held_back, held_back
 

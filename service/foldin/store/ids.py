@@ -23,12 +23,16 @@ def digest(identifier: str) -> bytes:
     return hashlib.blake2b(identifier.encode(), digest_size=16).digest()
 
 
-def _id_hash(user_id: str) -> int:
-    return int.from_bytes(digest(user_id)[:8], signed=True)
+def id_hash(user_id: str) -> int:
+    return hash_of(digest(user_id))
+
+
+def hash_of(id_digest: bytes) -> int:
+    return int.from_bytes(id_digest[:8], signed=True)
 
 
 def find_keys(tx: Transaction, subject: Subject, ids: Sequence[str]) -> dict[str, int]:
-    column, values = ("id_hash", [*map(_id_hash, ids)]) if subject == "users" else ("id", ids)
+    column, values = ("id_hash", [*map(id_hash, ids)]) if subject == "users" else ("id", ids)
     found = dict(tx.rows(f"SELECT id, key FROM {subject} WHERE {column} {tx.IN_LIST}", tx.as_list(values)))
     return {identifier: found[identifier] for identifier in ids if identifier in found}
 
@@ -51,7 +55,7 @@ def ensure_keys(tx: Transaction, subject: Subject, ids: Iterable[str]) -> dict[s
     new = take_keys(tx, subject, [identifier for identifier in distinct if identifier not in keys])
     columns: Columns = {"key": list(new.values()), "id": list(new)}
     if subject == "users":
-        tx.insert(tables.users, {**columns, "id_hash": [*map(_id_hash, new)]}, erased=False)
+        tx.insert(tables.users, {**columns, "id_hash": [*map(id_hash, new)]}, erased=False)
     else:
         tx.insert(tables.items, columns, seq=tx.seq)
         tx.announce("items")

@@ -32,7 +32,9 @@ def _feedback(kind: Literal["ratings", "events"]) -> sa.Select[Any]:
         )
     query = query.add_columns(sa.func.nullif(table.c.at, NO_TIME).label("timestamp"))
     if kind == "events":
-        return query.add_columns(sa.func.nullif(table.c.order_id, "").label("order_id"), table.c.revenue)
+        return query.add_columns(
+            sa.func.nullif(table.c.order_id, "").label("order_id"), table.c.revenue, table.c.list_id
+        )
     return query
 
 
@@ -59,11 +61,15 @@ def find_users(tx: Transaction, prefix: str, n: int, offset: int) -> list[Any]:
     )
 
 
-def all_rows(tx: Transaction, kind: Kind) -> Batches:
+def all_rows(tx: Transaction, kind: Kind | Literal["impressions"]) -> Batches:
     """Batches of every rating, event or item record. An item's fields are as `ItemRow` has them."""
     if kind == "items":
         query = sa.select(*(_items[name] for name in ItemRow._fields))
         query = query.where(_items.hidden.is_not(None)).order_by(_items.key)
+    elif kind == "impressions":  # of the users who have feedback: only the hash of the others' ids is kept
+        shown = tables.impressions.c
+        query = sa.select(_users.id, _items.id, shown.shown, shown.at)
+        query = query.where(_users.id_hash == shown.user_hash, ~_users.erased, _items.key == shown.item_key)
     else:
         query = _feedback(kind).order_by(*(tables.ratings if kind == "ratings" else tables.events).primary_key)
     return tx.batches(str(query.compile(tx.connection, compile_kwargs={"literal_binds": True})))

@@ -10,6 +10,7 @@ from foldin import clock
 from foldin.errors import FoldinError
 from foldin.store import jobs, tables
 from foldin.store.connection import Database, Transaction, let_others_write
+from foldin.store.placements import list_placements
 
 _CHUNK_BYTES = 4 * 2**20
 _models, _chunks = tables.models.c, tables.model_chunks.c
@@ -89,7 +90,8 @@ def forget_old_versions(tx: Transaction, keep: int) -> None:
     versions = list_versions(tx)
     refused = set(tx.execute(sa.select(tables.jobs.c.model_version).where(tables.jobs.c.status == "failed")).scalars())
     kept = [found for found in versions if found is versions[0] or found.version not in refused][:keep]
-    old = [found.version for found in versions if found not in kept and found.version != tx.state.active_version]
+    in_use = {tx.state.active_version}.union(*(row.model_versions for row in list_placements(tx)))
+    old = [found.version for found in versions if found not in kept and found.version not in in_use]
     tx.execute(tables.models.delete().where(_models.version.in_(old)))
 
 

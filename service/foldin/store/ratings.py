@@ -12,7 +12,8 @@ from foldin.store.ids import ensure_keys, find_key
 # The latest time wins, then the later write. A tombstone's NULL makes the second test fail, so it wins a tie.
 REPLACE_OLDER = """
     ON CONFLICT (user_key, item_key) DO UPDATE
-    SET rating = excluded.rating, at = excluded.at, seq = excluded.seq, bulk = excluded.bulk
+    SET rating = excluded.rating, at = excluded.at, seq = excluded.seq, bulk = excluded.bulk,
+    list_id = coalesce(excluded.list_id, ratings.list_id)
     WHERE excluded.at > ratings.at OR (excluded.at = ratings.at AND excluded.rating <> ratings.rating)
 """
 # A request is deliberate, so it also undoes a delete: a client with a slow clock must not lose its rating.
@@ -24,12 +25,13 @@ class Rating(NamedTuple):
     item_id: str
     rating: float
     at: int | None
+    list_id: str | None = None
 
 
 def latest_ratings(rows: Sequence[Rating], arrivals: Sequence[int]) -> dict[tuple[str, str], tuple[float, int]]:
     """Each pair's winning rating and its time. A missing or future time counts as the time of arrival."""
     latest: dict[tuple[str, str], tuple[float, int]] = {}
-    for (user_id, item_id, rating, given), arrival in zip(rows, arrivals, strict=True):
+    for (user_id, item_id, rating, given, _), arrival in zip(rows, arrivals, strict=True):
         at = arrival if given is None else min(given, arrival)
         earlier = latest.get((user_id, item_id))
         if earlier is None or at >= earlier[1]:
@@ -47,6 +49,8 @@ def post_ratings(tx: Transaction, rows: Sequence[Rating]) -> None:
         "rating": [rating for rating, _ in latest.values()],
         "at": [at for _, at in latest.values()],
     }
+    if lists := {row[:2]: row.list_id for row in rows if row.list_id}:
+        columns = {**columns, "list_id": list(map(lists.get, latest))}
     if changed := tx.insert(tables.ratings, columns, _REPLACE_OLDER_OR_DELETED, seq=tx.seq, bulk=False):
         tx.announce("ratings", changed)
 
@@ -68,7 +72,7 @@ def delete_rating(tx: Transaction, user_id: str, item_id: str) -> Step:
         table.update()
         .where(table.c.user_key == find_key(tx, "users", user_id), table.c.item_key == find_key(tx, "items", item_id))
         .where(table.c.rating.is_not(None))
-        .values(rating=None, at=tx.arrival_times(1)[0], seq=tx.seq, bulk=False)
+        .values(rating=None, list_id=None, at=tx.arrival_times(1)[0], seq=tx.seq, bulk=False)
     ).rowcount
     if deleted:
         tx.announce("ratings", deleted)

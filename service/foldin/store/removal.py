@@ -6,11 +6,11 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from foldin import clock
-from foldin.store import tables
-from foldin.store.connection import Database, let_others_write
+from foldin.store import counts, tables
+from foldin.store.connection import Columns, Database, let_others_write
 from foldin.store.connection.transaction import STEP_ROWS, Step, Transaction, first_rows
 from foldin.store.events import SKIP_REPEATS, withdraw_deleted
-from foldin.store.ids import ITEM_EXISTS, Subject, digest, ensure_keys, erase_user_id, find_key
+from foldin.store.ids import ITEM_EXISTS, Subject, digest, ensure_keys, erase_user_id, find_key, id_hash
 from foldin.store.ratings import REPLACE_OLDER
 
 _FEEDBACK = (tables.ratings, tables.events, tables.event_deletions)
@@ -23,6 +23,7 @@ class Tombstone(NamedTuple):
     digest: bytes
     key: int
     at: int
+    account_hash: int | None
 
 
 def tombstones_after(tx: Transaction, seq: int) -> list[Tombstone]:
@@ -36,7 +37,7 @@ def erase_user(tx: Transaction, user_id: str) -> Step:
     """It accepts 1 if the user was known. An unknown one gets a tombstone too, to end tokens and hold off files."""
     key = find_key(tx, "users", user_id)
     tx.announce("erasure")
-    return _remove_user(tx, user_id, key, 0)._replace(accepted=int(key != 0))
+    return _remove_user(tx, user_id, key, None)._replace(accepted=int(key != 0))
 
 
 def was_erased(tx: Transaction, user_id: str, after: int, later_than: int) -> bool:
@@ -47,9 +48,11 @@ def was_erased(tx: Transaction, user_id: str, after: int, later_than: int) -> bo
 def merge_users(tx: Transaction, user_id: str, from_user_id: str) -> Step:
     """Erase a guest and move their history to an account. It accepts the rows that the account gains."""
     guest = find_key(tx, "users", from_user_id)
-    if not guest:  # perhaps this is a second try
+    if not guest:  # perhaps this is a second try, or they have only been shown lists
+        tx.hold_off_counting()
+        counts.remove_user(tx, id_hash(from_user_id), id_hash(user_id), clock.now())
         return after_merges(tx, user_id, lambda _: Step(0))
-    return _remove_user(tx, from_user_id, guest, ensure_keys(tx, "users", [user_id])[user_id])
+    return _remove_user(tx, from_user_id, guest, user_id)
 
 
 def after_merges(tx: Transaction, user_id: str, action: Callable[[Transaction], Step]) -> Step:
@@ -61,9 +64,12 @@ def after_merges(tx: Transaction, user_id: str, action: Callable[[Transaction], 
     return action(tx)
 
 
-def _remove_user(tx: Transaction, user_id: str, key: int, account: int) -> Step:
+def _remove_user(tx: Transaction, user_id: str, key: int, account_id: str | None) -> Step:
     """The user is gone for every reader at once. A long history takes further steps to move or to delete."""
-    _bury(tx, "users", user_id, key, 0)
+    account = ensure_keys(tx, "users", [account_id])[account_id] if account_id else 0
+    account_hash = id_hash(account_id) if account_id else None
+    tx.hold_off_counting()
+    counts.remove_user(tx, id_hash(user_id), account_hash, _bury(tx, "users", user_id, key, 0, account_hash))
     if key:
         erase_user_id(tx, key, user_id)
         tx.run("UPDATE removals SET account_key = ? WHERE account_key = ?", account, key)  # what is on its way to them
@@ -107,13 +113,14 @@ def _copy_some(tx: Transaction, guest: int, account: int) -> int:
         return f"(SELECT * {first_rows(table, 'user_key = ?')}) AS guest"
 
     ratings = tx.run(
-        "INSERT INTO ratings (user_key, item_key, rating, at, seq, bulk) SELECT ?, item_key, rating, at, ?, false "
+        "INSERT INTO ratings (user_key, item_key, rating, at, list_id, seq, bulk) "
+        "SELECT ?, item_key, rating, at, list_id, ?, false "
         f"FROM {first(tables.ratings)} WHERE rating IS NOT NULL AND {ITEM_EXISTS} {REPLACE_OLDER}",
         *(account, tx.seq, guest),
     )
     events = tx.run(
-        "INSERT INTO events (user_key, item_key, type_key, given_at, value, order_id, revenue, at, seq, bulk) "
-        "SELECT ?, item_key, type_key, given_at, value, order_id, revenue, at, ?, false "
+        "INSERT INTO events (user_key, item_key, type_key, given_at, value, order_id, revenue, list_id, at, seq, bulk) "
+        "SELECT ?, item_key, type_key, given_at, value, order_id, revenue, list_id, at, ?, false "
         f"FROM {first(tables.events)} WHERE {ITEM_EXISTS} {SKIP_REPEATS}",
         *(account, tx.seq, guest),
     )
@@ -149,7 +156,10 @@ def purge_items(tx: Transaction, keys: list[int], users: range) -> None:
         tx.run(f"UPDATE tombstones SET purged = true WHERE kind = 'items' AND key {tx.IN_LIST}", tx.as_list(keys))
 
 
-def _bury(tx: Transaction, kind: Subject, identifier: str, key: int, rows: int) -> None:
-    columns = {"kind": [kind], "digest": [digest(identifier)], "key": [key], "at": list(tx.arrival_times(1))}
-    tx.insert(tables.tombstones, columns, SKIP_REPEATS, seq=tx.seq, purged=kind == "users")  # type: ignore[arg-type]
+def _bury(tx: Transaction, kind: Subject, identifier: str, key: int, rows: int, account_hash: int | None = None) -> int:
+    """Return the time of it."""
+    at = tx.arrival_times(1)
+    columns: Columns = {"kind": [kind], "digest": [digest(identifier)], "key": [key], "at": at}
+    tx.insert(tables.tombstones, columns, SKIP_REPEATS, seq=tx.seq, purged=kind == "users", account_hash=account_hash)
     tx.announce("tombstones", rows)
+    return at[0]

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text, text
 from sqlalchemy.types import TypeEngine
 
 from foldin.rules import Scale
@@ -49,6 +49,7 @@ class State(NamedTuple):
     secret: str
     branch: int
     """See `foldin.store.connection.branches`."""
+    placements_seq: int
 
     @property
     def scale(self) -> Scale:
@@ -61,6 +62,12 @@ def _key(name: str, kind: type[TypeEngine[Any]] = Integer) -> Column[Any]:
 
 def _column(name: str, kind: type[TypeEngine[Any]]) -> Column[Any]:
     return Column(name, kind, nullable=False)
+
+
+def _by_list(table: str) -> Index:
+    """Of the feedback that names a list, by the start of the list's id, which tells its comparison."""
+    named = text("list_id IS NOT NULL")
+    return Index(f"{table}_by_list", "list_id", sqlite_where=named, postgresql_where=named)
 
 
 _SQL_TYPES: dict[type, type[TypeEngine[Any]]] = {int: BigInteger, bool: Boolean, float: Double, str: Text}
@@ -112,7 +119,9 @@ ratings = Table(
     _column("at", BigInteger),
     _column("seq", BigInteger),
     _column("bulk", Boolean),  # imported rows reach memory through a snapshot, not one by one
+    Column("list_id", Text),
     Index("ratings_by_seq", "bulk", "seq"),
+    _by_list("ratings"),
     sqlite_with_rowid=False,
 )
 
@@ -133,7 +142,9 @@ events = Table(
     _column("at", BigInteger),
     _column("seq", BigInteger),
     _column("bulk", Boolean),
+    Column("list_id", Text),
     Index("events_by_seq", "bulk", "seq"),
+    _by_list("events"),
     sqlite_with_rowid=False,
 )
 
@@ -157,6 +168,54 @@ tombstones = Table(
     _key("key"),  # 0 if the id was never stored
     _column("at", BigInteger),
     _column("purged", Boolean),
+    Column("account_hash", BigInteger),  # of the account that a guest was merged into
+)
+
+placements = Table(
+    "placements",
+    metadata,
+    _key("name", Text),
+    _column("definition", Text),  # JSON
+    _column("comparison", BigInteger),
+    _column("updated_at", BigInteger),
+)
+
+# A placement's time with one set of variants. Its id is when it began. Lists without a placement have comparison 0.
+comparisons = Table(
+    "comparisons", metadata, _key("id", BigInteger), _column("placement", Text), _column("variants", Text)
+)
+
+# These three are written without the lock on `state`, so they name a user by the hash of the id, which needs no key.
+list_counts = Table(
+    "list_counts",
+    metadata,
+    _key("comparison", BigInteger),
+    _key("variant"),
+    _key("day"),
+    *(_column(name, BigInteger) for name in ("lists", "impressions", "visitor_clicks")),
+    sqlite_with_rowid=False,
+)
+
+participants = Table(
+    "participants",
+    metadata,
+    _key("comparison", BigInteger),
+    _key("user_hash", BigInteger),
+    _key("variant"),
+    _column("at", BigInteger),
+    sqlite_with_rowid=False,
+)
+
+impressions = Table(
+    "impressions",
+    metadata,
+    _key("user_hash", BigInteger),
+    _key("item_key"),
+    _column("shown", BigInteger),
+    _column("at", BigInteger),
+    _column("written_at", BigInteger),  # in the order of the commits
+    Index("impressions_by_written_at", "written_at"),
+    sqlite_with_rowid=False,
 )
 
 imported_files = Table("imported_files", metadata, _key("digest", Text), _column("at", BigInteger))

@@ -10,12 +10,13 @@ from foldin.errors import FoldinError
 from foldin.memory.active_model import load_active
 from foldin.memory.feedback import Feedback
 from foldin.memory.snapshot import Snapshots, refresh_cached_snapshot
+from foldin.results.counter import ListCounter, follow_impressions
 from foldin.runtime import metrics
 from foldin.runtime.cache import sweep_scratch
 from foldin.runtime.child import Abandoned, run_in_child
 from foldin.runtime.logs import log
 from foldin.settings import Settings
-from foldin.store import removal
+from foldin.store import counts, removal
 from foldin.store.connection import CHUNK_SECONDS, Database, let_others_write
 from foldin.sync.writer import Writer
 
@@ -26,21 +27,21 @@ _ROWS_FOR_A_THREAD, _PAIRS_FOR_A_THREAD = 20_000, 500_000
 _REST_DURING_IMPORT = 30.0
 _REST_PER_SNAPSHOT = 8
 _REST_PER_TRENDS = 15
-_REST_AFTER_TIDYING = 3.0
+_REST_AFTER_TIDYING, _REST_AFTER_PRUNING = 3.0, 600.0
 
 
 class Upkeep:
-    def __init__(self, settings: Settings, writer: Writer) -> None:
-        self._settings, self._writer = settings, writer
+    def __init__(self, settings: Settings, writer: Writer, counter: ListCounter) -> None:
+        self._settings, self._writer, self._counter = settings, writer, counter
         self._snapshot_rested_at = self._import_seen_at = self._tidy_rested_at = time.monotonic()
-        self._trends_rested_at = 0.0
+        self._trends_rested_at = self._pruning_rested_at = 0.0
         self._tidied: tuple[Database, int] | None = None  # the last process may have been killed before it was done
         self._stopping = False
 
     async def run(self) -> None:
         chores = (self._load_model, self._renew_snapshot, self._fold_new_items, self._follow_trends)
         await asyncio.to_thread(sweep_scratch, self._settings)
-        await asyncio.gather(*map(self._repeat, (*chores, self._tidy, self._publish_metrics)))
+        await asyncio.gather(*map(self._repeat, (*chores, self._share_counts, self._tidy, self._publish_metrics)))
 
     def stop(self) -> None:
         self._stopping = True
@@ -117,6 +118,14 @@ class Upkeep:
             await self._writer.memory.follow_trends()
             self._trends_rested_at = start + max(1.0, _REST_PER_TRENDS * (time.monotonic() - start))
 
+    async def _share_counts(self) -> None:
+        memory = self._writer.memory
+        if self._writer.available:
+            await self._counter.flush(memory)
+            await follow_impressions(memory)
+            if time.monotonic() >= self._pruning_rested_at and not await asyncio.to_thread(_prune, memory.database):
+                self._pruning_rested_at = time.monotonic() + _REST_AFTER_PRUNING
+
     async def _tidy(self) -> None:
         memory = self._writer.memory
         latest = memory.database, memory.state.tombstones_seq
@@ -146,6 +155,11 @@ class Upkeep:
 
     async def _publish_metrics(self) -> None:
         publish_gauges(self._writer)
+
+
+def _prune(database: Database) -> bool:
+    with database.count() as tx:
+        return counts.prune(tx)
 
 
 def publish_gauges(writer: Writer) -> None:

@@ -12,6 +12,7 @@ import orjson
 
 from foldin.export import ColumnType, Format, encode
 from foldin.memory.catalogue import EVERYTHING
+from foldin.rules import RESULTS_DAYS, Kind
 from foldin.runtime.cache import scratch_folder
 from foldin.settings import Settings
 from foldin.store import ids, listing, removal
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from foldin.memory.memory import Memory
     from foldin.schemas.list_options import ListOptions
 
-ExportKind = Literal["ratings", "events", "items", "vectors"]
+ExportKind = Literal["ratings", "events", "items", "vectors", "results", "credits", "impressions"]
 Batches = Generator[Sequence[tuple[Any, ...]], None, None]
 Parts = Generator[bytes, None, None]
 """Closing it ends the export's transaction."""
@@ -37,6 +38,7 @@ _COLUMNS: dict[ExportKind, dict[str, ColumnType]] = {
         "timestamp": "time",
         "order_id": "text",
         "revenue": "number",
+        "list_id": "text",
     },
     "items": {
         "item_id": "text",
@@ -47,6 +49,21 @@ _COLUMNS: dict[ExportKind, dict[str, ColumnType]] = {
         "description": "text",
         "embedding": "numbers",
     },
+    "results": {
+        **dict.fromkeys(("day", "placement", "variant"), "text"),
+        **dict.fromkeys(("lists", "impressions", "clicks", "purchases"), "integer"),
+        "revenue": "number",
+    },
+    "credits": {
+        **dict.fromkeys(("user_id", "item_id", "type"), "text"),
+        "timestamp": "time",
+        "revenue": "number",
+        "placement": "text",
+        "variant": "text",
+        "model_version": "integer",
+        "list_id": "text",
+    },
+    "impressions": {"user_id": "text", "item_id": "text", "count": "integer", "timestamp": "time"},
     "vectors": {
         "kind": "text",
         "id": "text",
@@ -81,14 +98,19 @@ class Exporter:
         self._database, self._settings, self._on_rows = database, settings, on_rows
 
     def stored(self, kind: ExportKind, file_format: Format) -> Parts:
-        batches = _in_batches(self._vectors(self._load())) if kind == "vectors" else self._rows(kind)
+        if kind == "vectors":
+            batches = _in_batches(self._vectors(self._load()))
+        else:
+            batches = self._results(kind) if kind in ("results", "credits") else self._rows(kind)
         return self._encode(file_format, _COLUMNS[kind], batches)
 
     def lists(self, user_ids: Iterable[str] | None, options: "ListOptions", file_format: Format) -> Parts:
         """A row for each user and rank, all from the model that is active now."""
         memory = self._load()
-        columns = _LIST_COLUMNS | (_DETAIL_COLUMNS if options.details else {})
-        columns |= {"because": "texts"} if options.explain else {}
+        shapes = [options, *(each.options for each in memory.placements.variants(options.placement))]
+        columns = _LIST_COLUMNS | (_DETAIL_COLUMNS if any(each.details for each in shapes) else {})
+        columns |= {"because": "texts"} if any(each.explain for each in shapes) else {}
+        columns |= {"list_id": "text", "variant": "text"} if options.placement else {}
         rows = _list_rows(memory, self._users(memory) if user_ids is None else user_ids, options, list(columns))
         return self._encode(file_format, columns, _in_batches(rows))
 
@@ -117,7 +139,16 @@ class Exporter:
             time.sleep(0.1)
             removal.finish_abandoned_removals(self._database)
 
-    def _rows(self, kind: Literal["ratings", "events", "items"]) -> Batches:
+    def _results(self, kind: Literal["results", "credits"]) -> Batches:
+        from foldin.results import reports
+
+        with self._whole_view() as tx:
+            if kind == "credits":
+                yield from _in_batches(reports.credit_rows(tx))
+            else:
+                yield [tuple(day.values()) for day in reports.earnings(tx, RESULTS_DAYS)["days"]]
+
+    def _rows(self, kind: Kind | Literal["impressions"]) -> Batches:
         with self._whole_view() as tx, closing(listing.all_rows(tx, kind)) as batches:
             for batch in batches:
                 yield [_item_cells(ItemRow._make(row)) for row in batch] if kind == "items" else batch
@@ -159,18 +190,26 @@ def _in_batches(rows: Iterator[tuple[Any, ...]]) -> Batches:
 def _list_rows(
     memory: "Memory", user_ids: Iterable[str], options: "ListOptions", columns: list[str]
 ) -> Iterator[tuple[Any, ...]]:
-    from foldin.recommend.lists import recommend
+    from foldin.recommend.serving import Audience
+    from foldin.results.counter import ListCounter, follow_impressions
+
+    counter = ListCounter(memory.state.seq) if options.placement else None
 
     async def answers(group: list[str]) -> list[Any]:
-        return [await recommend(memory, memory.user(user_id), options, EVERYTHING) for user_id in group]
+        audiences = (Audience(memory, counter, EVERYTHING, user_id, memory.user(user_id)) for user_id in group)
+        return [await audience.recommendations(options) for audience in audiences]
 
     remaining = iter(user_ids)
     with asyncio.Runner() as runner:
+        if options.rotation or options.placement:
+            runner.run(follow_impressions(memory))
         while group := list(islice(remaining, 100)):
             # Through JSON, so that every number is the one that the routes give.
             found = orjson.loads(orjson.dumps(runner.run(answers(group)), option=orjson.OPT_SERIALIZE_NUMPY))
             for user_id, answer in zip(group, found, strict=True):
                 for rank, item in enumerate(answer["items"], options.offset + 1):
                     because = [reason["item_id"] for reason in item.get("because", ())]
-                    item.update(user_id=user_id, rank=rank, model_version=answer["model_version"], because=because)
+                    item.update(answer, user_id=user_id, rank=rank, because=because)
                     yield tuple(item.get(column) for column in columns)
+            if counter:
+                runner.run(counter.flush(memory))

@@ -1,6 +1,7 @@
 """Storing a checked file, in chunks between which others can write."""
 
 import hashlib
+import math
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from foldin import clock, ingest
 from foldin.errors import FoldinError
+from foldin.results.list_ids import honoured
 from foldin.rules import MAX_METADATA_BYTES, Kind
 from foldin.runtime.cache import scratch_folder
 from foldin.settings import Settings
@@ -88,6 +90,21 @@ def _complete(
             now=configuration.first_arrival(tx, file_digest),
         )
     return options, type_keys
+
+
+def _event_columns(
+    tx: Transaction, checked: ingest.CheckedFile, batch: ingest.FeedbackBatch, rows: Offsets
+) -> dict[str, Any]:
+    columns: dict[str, Any] = {"value": batch.values[rows], "given_at": batch.times[rows]}
+    if batch.orders is not None:
+        columns["order_id"] = [checked.order_ids[order] for order in batch.orders[rows].tolist()]
+    if batch.revenues is not None:
+        columns["revenue"] = [None if math.isnan(each) else each for each in batch.revenues[rows].tolist()]
+    if batch.lists is not None:
+        lines = zip(*(column[rows].tolist() for column in (batch.lists, batch.users, batch.times)), strict=True)
+        secret, names = tx.state.secret, checked.list_ids
+        columns["list_id"] = [honoured(secret, names[at], checked.user_ids[user], time) for at, user, time in lines]
+    return columns
 
 
 class _Names:
@@ -170,16 +187,8 @@ class _Loader:
                 if batch.types is None:
                     changed, held_back = ratings.import_ratings(tx, columns | {"rating": batch.values[rows]})
                 else:
-                    extra: dict[str, Any] = {
-                        "type_key": keys_of_types[batch.types[rows]],
-                        "value": batch.values[rows],
-                        "given_at": batch.times[rows],
-                    }
-                    if batch.orders is not None:
-                        extra["order_id"] = [checked.order_ids[order] for order in batch.orders[rows].tolist()]
-                    if batch.revenues is not None:
-                        extra["revenue"] = np.where(np.isnan(batch.revenues[rows]), None, batch.revenues[rows])
-                    changed, held_back = events.import_events(tx, columns | extra)
+                    columns["type_key"] = keys_of_types[batch.types[rows]]
+                    changed, held_back = events.import_events(tx, columns | _event_columns(tx, checked, batch, rows))
                 self.held_back += held_back
                 if changed:
                     tx.announce("bulk", changed)

@@ -11,13 +11,14 @@ from tests.support.tastes import plant
 ROLES = ["public", "user", "server", "admin"]
 # Written out, so that a new or changed route has to be decided on here too.
 LEAST_ROLE = {
-    "public": "recommend get_similar_items search_items get_item list_categories",
+    "public": "recommend get_similar_items search_items get_item list_categories fill_page count_visitor_events",
     "user": "post_ratings post_events list_ratings list_events delete_rating delete_events get_recommendations "
     "get_prediction predict",
     "server": "erase_user merge_users get_similar_users get_item_vector get_user_vector put_items delete_item "
     "create_token get_metrics",
     "admin": "create_key list_keys revoke_key retrain list_jobs get_job cancel_job list_models activate_model "
-    "import_upload export_data get_stats list_users list_fields",
+    "import_upload export_data get_stats list_users list_fields put_placement list_placements get_placement "
+    "delete_placement get_results get_earnings",
 }
 
 

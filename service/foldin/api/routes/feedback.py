@@ -1,20 +1,22 @@
 """Ratings, events and the users that they belong to."""
 
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from fastapi import Body, Query
 from pydantic import Field
 
 from foldin import clock
-from foldin.api.http.call import Call, ServerCall, UserCall
+from foldin.api.http.call import Call, PublicCall, ServerCall, UserCall
 from foldin.api.http.route import new_router
-from foldin.api.rows import event_rows, one_or_many, rating_rows
+from foldin.api.rows import event_rows, impression_rows, one_or_many, rating_rows
 from foldin.errors import FoldinError
-from foldin.memory.memory import Memory
 from foldin.recommend.items import is_known
+from foldin.results.counter import IMPRESSIONS, VISITOR_CLICKS, note_feedback
+from foldin.results.list_ids import honoured, origin_of
+from foldin.rules import CLICK, IMPRESSION
 from foldin.schemas.answers import Accepted, EventPage, RatingPage
-from foldin.schemas.bodies import After, Batch, Merge, NewEvent, NewRating
+from foldin.schemas.bodies import After, Batch, Merge, NewEvent, NewRating, VisitorEvent
 from foldin.schemas.fields import PathId
 from foldin.schemas.list_options import MAX_ITEMS, Page
 from foldin.store import events, listing, ratings, removal
@@ -22,10 +24,7 @@ from foldin.store.connection import Step, Transaction
 
 router = new_router("Feedback")
 
-Given = TypeVar("Given", NewRating, NewEvent)
-Row = TypeVar("Row")
-
-_OPTIONAL = ("order_id", "revenue")
+_OPTIONAL = ("order_id", "revenue", "list_id")
 
 
 class HistoryQuery(After, Page):
@@ -42,23 +41,11 @@ def _admit(call: Call, rows: Sequence[NewRating | NewEvent], where: str) -> None
     if any(getattr(row, "revenue", None) is not None for row in rows):
         call.require("server", "revenue")
     for index, key in enumerate(call.memory.catalogue.item_keys([row.item_id for row in rows], call.view)):
-        if not is_known(call.memory, key):
+        if not (is_known(call.memory, key) or getattr(rows[index], "type", "").lower() == IMPRESSION):
             detail = (
                 "item_id: a user token can only give feedback on known items. Post the item from your server first."
             )
             raise FoldinError("forbidden", where.format(index) + detail)
-
-
-async def _post(
-    call: Call,
-    body: Given | list[Given],
-    to_rows: Callable[[Memory, Sequence[Given], str], list[Row]],
-    store: Callable[[Transaction, Sequence[Row]], None],
-) -> Accepted:
-    given, where = one_or_many(body)
-    _admit(call, given, where)
-    seq = await call.service.writer.post(store, to_rows(call.memory, given, where), call.caller.check_not_erased)
-    return {"accepted": len(given), "seq": seq}
 
 
 async def _history(call: Call, kind: Literal["ratings", "events"], user_id: str, query: HistoryQuery) -> Any:
@@ -84,7 +71,12 @@ async def post_ratings(
     All or nothing, and durable once answered. A user has one rating of an item: the latest timestamp wins, then the
     later write.
     """
-    return await _post(call, body, rating_rows, ratings.post_ratings)
+    given, where = one_or_many(body)
+    _admit(call, given, where)
+    rows = rating_rows(call.memory, given, where)
+    seq = await call.service.writer.post(ratings.post_ratings, rows, call.caller.check_not_erased)
+    note_feedback(call.memory, [(row.list_id, "rating") for row in rows if row.list_id])
+    return {"accepted": len(given), "seq": seq}
 
 
 @router.post("/v1/events")
@@ -96,8 +88,34 @@ async def post_events(
     """Store one event or an array of them
 
     All or nothing, and durable once answered. The same event with the same timestamp, value and order adds nothing.
+    Impressions are only counted, and a crash may lose the last second's.
     """
-    return await _post(call, body, event_rows, events.post_events)
+    given, where = one_or_many(body)
+    _admit(call, given, where)
+    rows = event_rows(call.memory, given, where)
+    seq = await call.service.writer.post(events.post_events, rows, call.caller.check_not_erased)
+    note_feedback(
+        call.memory, [(row.list_id, call.memory.event_types.names[row.type_key]) for row in rows if row.list_id]
+    )
+    call.service.counter.count_impressions(call.memory, impression_rows(call.memory, given))
+    return {"accepted": len(given), "seq": seq}
+
+
+@router.post("/v1/visitor-events")
+async def count_visitor_events(
+    call: PublicCall, body: Annotated[VisitorEvent | Annotated[list[VisitorEvent], Batch], Body()]
+) -> Accepted:
+    """Count the clicks and impressions of a visitor with no id
+
+    They show in the results of the list's placement, but are no feedback, and stay out of comparisons.
+    """
+    given, _ = one_or_many(body)
+    call.count_as(len(given))
+    for row in given:
+        if list_id := honoured(call.memory.state.secret, row.list_id, None):
+            measure = VISITOR_CLICKS if row.type == CLICK else IMPRESSIONS
+            call.service.counter.count(origin_of(list_id), measure, clock.now())
+    return {"accepted": len(given), "seq": call.memory.state.seq}
 
 
 @router.get("/v1/users/{user_id}/ratings")
@@ -149,4 +167,5 @@ async def merge_users(call: ServerCall, user_id: PathId, body: Annotated[Merge, 
     """
     if body.from_user_id == user_id:
         raise FoldinError("invalid_request", "from_user_id: it must differ from the user in the path.")
+    await call.service.counter.flush(call.memory)
     return await call.service.writer.write_in_steps(lambda tx: removal.merge_users(tx, user_id, body.from_user_id))

@@ -1,5 +1,6 @@
 """Recommendations, similar items and users, and vectors."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from fastapi import Body, Query
@@ -8,10 +9,11 @@ from pydantic import Field
 from foldin.api.http.call import Call, PublicCall, ServerCall, UserCall
 from foldin.api.http.route import new_router
 from foldin.api.rows import event_rows, rating_rows
-from foldin.recommend import lists, similar
+from foldin.recommend import similar
+from foldin.recommend.serving import Audience
 from foldin.recommend.visitors import visitor
-from foldin.schemas.answers import ItemVectors, Recommendations, SimilarItems, SimilarUsers, UserVectors
-from foldin.schemas.bodies import After, ListRequest
+from foldin.schemas.answers import ItemVectors, PageRows, Recommendations, SimilarItems, SimilarUsers, UserVectors
+from foldin.schemas.bodies import After, ListRequest, PageRequest, Visitor
 from foldin.schemas.fields import PathId
 from foldin.schemas.list_options import CF_STRATEGIES, ListOptions, Page, SimilarOptions
 from foldin.store import ids
@@ -20,6 +22,7 @@ router = new_router("Lists")
 
 _ITEMS_PER_ROW = 100
 """A deep list is more work, so against a rate limit this many of its items count as a row."""
+_CURSOR_PER_ITEM = 5
 
 
 class ListQuery(After, ListOptions):
@@ -34,15 +37,27 @@ class SimilarUsersQuery(After, Page):
     offset: int = Field(0, ge=0, lt=similar.MAX_SIMILAR_USERS, description="How many to skip first.")
 
 
-def _admit(call: Call, options: ListOptions, inline_rows: int = 0) -> None:
+def _admit(call: Call, rows: Sequence[SimilarOptions], inline_rows: int = 0) -> None:
     if call.from_browser:
-        if options.strategy in CF_STRATEGIES:
-            call.require("server", f"strategy={options.strategy}")
-        _count(call, options, inline_rows + len(options.items))
+        cost = max(inline_rows - 1, 0)
+        for row in rows:
+            if (strategy := getattr(row, "strategy", None)) in CF_STRATEGIES:
+                call.require("server", f"strategy={strategy}")
+            depth = row.offset + row.n + len(row.cursor or "") // _CURSOR_PER_ITEM
+            cost += max(len(getattr(row, "items", ())), 1) + (depth - 1) // _ITEMS_PER_ROW + row.rules_cost
+        call.count_as(cost)
 
 
-def _count(call: Call, options: SimilarOptions, inline_rows: int = 0) -> None:
-    call.count_as(max(inline_rows, 1) + (options.offset + options.n - 1) // _ITEMS_PER_ROW + options.rules_cost)
+def _audience(call: Call, user_id: str | None, inline: Visitor | None = None) -> Audience:
+    memory = call.memory
+    if user_id:
+        call.act_for([user_id])
+    if inline and (inline.ratings or inline.events):
+        feedback = rating_rows(memory, inline.ratings, "ratings[{}]."), event_rows(memory, inline.events, "events[{}].")
+        user = visitor(memory, user_id, *feedback, call.view)
+    else:
+        user = memory.user(user_id or "")
+    return Audience(memory, call.service.counter, call.view, user_id, user)
 
 
 @router.get("/v1/users/{user_id}/recommendations")
@@ -51,8 +66,8 @@ async def get_recommendations(call: UserCall, user_id: PathId, query: Annotated[
 
     It reflects every write that this server has acknowledged. An unknown user gets popular items, labelled so.
     """
-    _admit(call, query)
-    return await lists.recommend(call.memory, call.memory.user(user_id), query, call.view)
+    _admit(call, [query])
+    return await _audience(call, user_id).recommendations(query)
 
 
 @router.post("/v1/recommendations")
@@ -63,18 +78,18 @@ async def recommend(
 
     Inline ratings and events are folded in, on top of the stored ones if there is a `user_id`, and are never stored.
     """
-    request, memory = body or ListRequest(), call.memory
-    user_id = request.user_id
-    if user_id:
-        call.act_for([user_id])
-    _admit(call, request, len(request.ratings) + len(request.events))
-    ratings = rating_rows(memory, request.ratings, "ratings[{}].")
-    events = event_rows(memory, request.events, "events[{}].")
-    if user_id and not (ratings or events):
-        user = memory.user(user_id)
-    else:
-        user = visitor(memory, user_id, ratings, events, call.view)
-    return await lists.recommend(memory, user, request, call.view, request.candidates)
+    request = body or ListRequest()
+    _admit(call, [request], len(request.ratings) + len(request.events))
+    return await _audience(call, request.user_id, request).recommendations(request)
+
+
+@router.post("/v1/pages")
+async def fill_page(
+    call: PublicCall, query: Annotated[After, Query()], body: Annotated[PageRequest, Body()]
+) -> PageRows:
+    """Get several lists for one page, with no item twice"""
+    _admit(call, body.rows, len(body.ratings) + len(body.events))
+    return {"rows": await _audience(call, body.user_id, body).page(body.rows)}
 
 
 @router.get("/v1/items/{item_id}/similar")
@@ -83,11 +98,8 @@ async def get_similar_items(call: PublicCall, item_id: PathId, query: Annotated[
 
     An unknown item gets popular items, labelled so.
     """
-    _count(call, query)
-    if query.user_id:
-        call.act_for([query.user_id])
-    user = call.memory.user(query.user_id) if query.user_id else None
-    return await similar.similar_items(call.memory, item_id, user, query, call.view)
+    _admit(call, [query])
+    return await _audience(call, query.user_id).similar_items(item_id, query)
 
 
 @router.get("/v1/users/{user_id}/similar")

@@ -72,6 +72,11 @@ def read_ids(field: str, header: str, table: Table, reading: Reading) -> Vocabul
     return _encode(field, spellings, counts, clean, reading)
 
 
+def read_list_ids(reading: Reading) -> Vocabulary:
+    """A wrong one must not cost the event."""
+    return _encode("list_id", *_distinct("list_id", reading), str.strip, reading)
+
+
 def read_types(reading: Reading) -> Vocabulary:
     options = reading.options
 

@@ -11,7 +11,7 @@ from sqlalchemy import exc
 from foldin.errors import FoldinError
 from foldin.settings import Settings
 from foldin.store.connection.branches import HistoryForked, Position, begin_branch, descends_from
-from foldin.store.connection.transaction import Transaction
+from foldin.store.connection.transaction import Mode, Transaction
 
 if TYPE_CHECKING:
     from foldin.store.connection.postgres import Postgres
@@ -60,11 +60,15 @@ class Database:
             raise unavailable(str(getattr(error, "orig", error)).strip().partition("\n")[0]) from None
 
     def read(self) -> AbstractContextManager[Transaction]:
-        return self._transact(writing=False)
+        return self._transact("reading")
 
     def write(self) -> AbstractContextManager[Transaction]:
         """Hold the write lock. When the block ends without an error, its changes are durable."""
-        return self._transact(writing=True)
+        return self._transact("writing")
+
+    def count(self) -> AbstractContextManager[Transaction]:
+        """For what is counted of lists. One runs at a time, but on Postgres no write of feedback waits for it."""
+        return self._transact("counting")
 
     def drop_overwritten_bytes(self) -> bool:
         """Empty SQLite's log, which still holds what was deleted. False if a reader was in the way."""
@@ -77,10 +81,10 @@ class Database:
         self._engine.dispose()
 
     @contextmanager
-    def _transact(self, *, writing: bool) -> Iterator[Transaction]:
-        with self.connect(writing=writing) as connection:
+    def _transact(self, mode: Mode) -> Iterator[Transaction]:
+        with self.connect(writing=mode != "reading") as connection:
             seen = self.position.state  # before the transaction begins, or another thread may have seen further
-            tx = self._backend.transaction(connection, writing=writing)
+            tx = self._backend.transaction(connection, mode)
             if seen and not descends_from(tx, seen):
                 raise HistoryForked
             self.position.advance(tx.state)

@@ -8,7 +8,7 @@ from foldin.errors import FoldinError
 from foldin.store import tables
 from foldin.store.connection.database import Database
 
-SCHEMA_VERSION = "0003"
+SCHEMA_VERSION = "0004"
 """The latest migration. Knowing it spares most starts the import of Alembic."""
 VERSION_TABLE = "foldin_version"
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from psycopg.abc import RV, PQGen
 from sqlalchemy.dialects import postgresql
 
-from foldin.store.connection.transaction import LOCK_WAIT_SECONDS, Batches, Columns, Transaction
+from foldin.store.connection.transaction import LOCK_WAIT_SECONDS, Batches, Columns, Mode, Transaction
 from foldin.store.tables import State
 
 _DEFAULT_PARAMETERS = {
@@ -37,8 +37,9 @@ _SETTINGS = (
 )
 _SELECT_STATE = f"SELECT {', '.join(State._fields)}, pg_postmaster_start_time()::text FROM state"
 # A writer that is cut off in mid-transaction must not keep the lock from the others.
+_BEGIN = f"BEGIN ISOLATION LEVEL READ COMMITTED; {_SETTINGS}; SET LOCAL idle_in_transaction_session_timeout = '30s';"
 _BEGIN_WRITING = (
-    f"BEGIN ISOLATION LEVEL READ COMMITTED; {_SETTINGS}; SET LOCAL idle_in_transaction_session_timeout = '30s';"
+    f"{_BEGIN}"
     "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';"
     f"{_SELECT_STATE} FOR UPDATE"
 )
@@ -47,6 +48,12 @@ _BEGIN_READING = (
     f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_SETTINGS}; SET LOCAL idle_in_transaction_session_timeout = 0;"
     f"{_SELECT_STATE}"
 )
+_LOCK_COUNTS = f"SELECT pg_advisory_xact_lock({int.from_bytes(b'counts')})"
+_BEGIN_BY_MODE = {
+    "reading": _BEGIN_READING,
+    "writing": _BEGIN_WRITING,
+    "counting": f"{_BEGIN}{_LOCK_COUNTS};{_SELECT_STATE}",
+}
 
 
 class Postgres:
@@ -161,10 +168,13 @@ def _sql_types(table: sa.Table) -> dict[str, str]:
 class PostgresTransaction(Transaction):
     IN_LIST = "= ANY(?)"
 
-    def _begin(self, writing: bool) -> Sequence[Any]:
-        cursor = self._driver.execute(_BEGIN_WRITING if writing else _BEGIN_READING, prepare=False)
+    def _begin(self, mode: Mode) -> Sequence[Any]:
+        cursor = self._driver.execute(_BEGIN_BY_MODE[mode], prepare=False)
         *state, self.server = cursor.set_result(-1).fetchone()
         return tuple(state)
+
+    def hold_off_counting(self) -> None:
+        self.run(_LOCK_COUNTS)
 
     def _cursor(self, sql: str, parameters: Sequence[object]) -> Any:
         return self._driver.execute(sql.replace("?", "%s"), parameters, binary=True)

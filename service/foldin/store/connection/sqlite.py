@@ -15,7 +15,7 @@ import orjson
 import sqlalchemy as sa
 
 from foldin import clock
-from foldin.store.connection.transaction import LOCK_WAIT_SECONDS, SELECT_STATE, Batches, Columns, Transaction
+from foldin.store.connection.transaction import LOCK_WAIT_SECONDS, SELECT_STATE, Batches, Columns, Mode, Transaction
 
 T = TypeVar("T")
 
@@ -82,9 +82,12 @@ def _prepare_connection(connection: sqlite3.Connection, _record: object) -> None
 class SqliteTransaction(Transaction):
     IN_LIST = "IN (SELECT value FROM json_each(?))"
 
-    def _begin(self, writing: bool) -> Sequence[Any]:
-        _when_unlocked(lambda: self.run("BEGIN IMMEDIATE" if writing else "BEGIN"))
+    def _begin(self, mode: Mode) -> Sequence[Any]:
+        _when_unlocked(lambda: self.run("BEGIN" if mode == "reading" else "BEGIN IMMEDIATE"))
         return tuple(_when_unlocked(lambda: self.rows(SELECT_STATE))[0])
+
+    def hold_off_counting(self) -> None:
+        """SQLite has one writer at a time."""
 
     def _cursor(self, sql: str, parameters: Sequence[object]) -> Any:
         return self._driver.execute(sql, parameters)

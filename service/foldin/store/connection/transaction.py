@@ -11,7 +11,11 @@ from sqlalchemy import Connection, CursorResult, Executable, Table
 from foldin import clock
 from foldin.store.tables import State
 
-Topic = Literal["ratings", "events", "items", "bulk", "import", "tombstones", "erasure", "keys", "weights", "model"]
+Topic = Literal[
+    "ratings", "events", "items", "bulk", "import", "tombstones", "erasure", "keys", "weights", "model", "placements"
+]
+Mode = Literal["reading", "writing", "counting"]
+"""Counting writes only what is counted of lists. It takes no sequence number, and leaves the state row alone."""
 Columns = Mapping[str, Sequence[Any] | NDArray[Any]]
 Batches = Generator[list[Any], None, None]
 
@@ -46,10 +50,10 @@ class Transaction(ABC):
     server = ""
     """Tells one run of a database server from another, where a pooler keeps the connection open across them."""
 
-    def __init__(self, connection: Connection, *, writing: bool) -> None:
+    def __init__(self, connection: Connection, mode: Mode) -> None:
         self.connection = connection
         self._driver: Any = connection.connection.driver_connection
-        self.state = self._saved = State._make(self._begin(writing))
+        self.state = self._saved = State._make(self._begin(mode))
         self.seq = self.state.seq + 1
 
     def execute(self, statement: Executable) -> CursorResult[Any]:
@@ -99,8 +103,12 @@ class Transaction(ABC):
         self.run("COMMIT")
 
     @abstractmethod
-    def _begin(self, writing: bool) -> Sequence[Any]:
-        """Begin, with the write lock if ``writing``, and return the state row."""
+    def _begin(self, mode: Mode) -> Sequence[Any]:
+        """Begin, with the mode's lock, and return the state row."""
+
+    @abstractmethod
+    def hold_off_counting(self) -> None:
+        """In a writing transaction, until it ends."""
 
     @abstractmethod
     def _cursor(self, sql: str, parameters: Sequence[object]) -> Any: ...

@@ -1,0 +1,109 @@
+"""What a request asks for, once its placement and its cursor have been read."""
+
+import zlib
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import ValidationError
+
+from foldin import clock
+from foldin.errors import FoldinError
+from foldin.memory.active_model import ActiveModel
+from foldin.memory.catalogue import EVERYTHING, View
+from foldin.memory.memory import Memory
+from foldin.memory.placements import Variant, variants_of
+from foldin.recommend.filters import Filters
+from foldin.results.list_ids import Origin
+from foldin.schemas.list_options import ArrangingOptions, FilterOptions, RankingOptions, SimilarOptions
+from foldin.store.ids import Keys, id_hash
+from foldin.store.placements import PlacementRow
+from foldin_core.arrays import NO_ROWS
+
+_RULES = {*FilterOptions.model_fields, "boost", "limit_per"}
+"""A request's own add to a placement's, and are read in the caller's view."""
+_JOINED = {"exclude", "pin"}
+_REPLACED = RankingOptions.model_fields.keys() - _RULES - _JOINED
+_LONGEST_CURSOR = 2000
+
+
+class Plan(NamedTuple):
+    options: RankingOptions
+    rules: list[tuple[ArrangingOptions, View | None]]
+    """Where to read `_RULES`, each with the view that it has; None for a placement's."""
+    view: View
+    variant: Variant | None
+    active: ActiveModel | None
+    user_id: str | None
+    user_hash: int | None
+    earlier: Keys
+    """What the pages before this one held."""
+
+    @classmethod
+    async def of(cls, memory: Memory, asked: SimilarOptions, user_id: str | None, view: View) -> "Plan":
+        user_hash, active = id_hash(user_id) if user_id else None, memory.active_model
+        variant = memory.placements.variant_for(asked.placement, user_hash) if asked.placement else None
+        rules: list[tuple[ArrangingOptions, View | None]] = [(asked, view)]
+        if variant is None:
+            options = asked if isinstance(asked, RankingOptions) else _over(_DEFAULTS, asked)
+        else:
+            options = _over(variant.options, asked)
+            rules = [(variant.options, None), *(rules if asked.model_fields_set & _RULES else ())]
+            if variant.options.model_version:
+                active = await memory.model(variant.options.model_version)
+        if asked.cursor and options.offset:
+            options = options.model_copy(update={"offset": 0})
+        return cls(options, rules, view, variant, active, user_id, user_hash, _read_cursor(asked.cursor))
+
+    def origin(self) -> Origin:
+        comparison, number = self.variant[1:3] if self.variant else (0, 0)
+        version = self.active.version.version if self.active else 0
+        return Origin(comparison, number, version, clock.now(), self.user_id is not None)
+
+    def next_cursor(self, keys: Keys) -> str | None:
+        """``keys`` run from the end of the earlier pages to the end of this one."""
+        if len(keys) < self.options.offset + self.options.n or len(self.earlier) + len(keys) > _LONGEST_CURSOR:
+            return None
+        packed = self.earlier.tobytes() + keys.tobytes()
+        return urlsafe_b64encode(zlib.crc32(packed).to_bytes(4) + packed).decode().rstrip("=")
+
+
+_DEFAULTS = RankingOptions()
+
+
+def _over(stored: RankingOptions, asked: SimilarOptions) -> RankingOptions:
+    given = {name: getattr(asked, name) for name in asked.model_fields_set & _REPLACED}
+    given |= {name: getattr(stored, name) + getattr(asked, name) for name in asked.model_fields_set & _JOINED}
+    return stored.model_copy(update=given) if given else stored
+
+
+def _read_cursor(cursor: str | None) -> Keys:
+    if not cursor:
+        return NO_ROWS
+    with suppress(ValueError):
+        raw = urlsafe_b64decode(cursor + "==")
+        if zlib.crc32(raw[4:]).to_bytes(4) == raw[:4] and (keys := np.frombuffer(raw[4:], np.int32)).min() > 0:
+            return keys
+    raise FoldinError("invalid_request", "cursor: pass the `next` of an answer as it is.")
+
+
+async def check_placement(memory: Memory, row: PlacementRow) -> None:
+    """Refuse one that names a field or a type of event that does not exist."""
+    try:
+        variants = variants_of(row)
+    except ValidationError as error:
+        raise FoldinError(
+            "invalid_request", f"variants: {error.errors()[0]['msg'].removeprefix('Value error, ')}."
+        ) from None
+    filters = Filters(memory.catalogue, EVERYTHING, [0])
+    for variant in variants:
+        try:
+            await filters.of_options(variant.options)
+            await filters.boosts(variant.options)
+            await filters.limits(variant.options)
+            memory.event_types.included(variant.options.include_seen)
+        except FoldinError as error:
+            raise FoldinError(
+                error.code, f"{f'In the variant {variant.name}, ' if variant.name else ''}{error.detail}"
+            ) from None
