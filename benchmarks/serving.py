@@ -33,6 +33,16 @@ def list_rows(site: Site, servers: tuple[Server, Server], target: float) -> Iter
     yield Row("Their p99", BASELINE, ours.p99_ms, theirs.p99_ms, "ms", theirs.p99_ms / ours.p99_ms, 1)
 
 
+def placement_row(site: Site, server: Server) -> Row:
+    server.put("/v1/admin/placements/home", {"variants": [{"name": "a"}, {"name": "b", "options": {"n": 10}}]})
+    rounds = [
+        [wrk(site, server, "list", duration=3, query=query).per_second for query in ("placement=home", "")]
+        for _ in range(5)
+    ]
+    ours, plain = map(median, zip(*rounds, strict=True))
+    return Row("Lists through a placement with an experiment", "plain lists", ours, plain, "per s", ours / plain, 0.85)
+
+
 def retrain_row(site: Site, server: Server) -> Row:
     pause_ms = 1000 * 32 / (wrk(site, server, "list", duration=2).per_second / 2)
     quiet, busy = [], []
@@ -52,6 +62,7 @@ def small_catalogue(dataset: Dataset) -> Iterator[Row]:
         with baseline_server(site, dataset) as baseline:
             servers = site.serve(), baseline
             yield from list_rows(site, servers, 3)
+            yield placement_row(site, servers[0])
             yield retrain_row(site, servers[0])
             ours, theirs = in_turns(site, servers, "rate, then list", connections=1)
             yield rate_row("A rating, then the changed list", ours.per_second / 2, theirs.per_second / 2, 1)

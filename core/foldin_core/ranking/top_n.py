@@ -22,7 +22,7 @@ from foldin_core.kernels.simd import new_table, width_for
 
 _NO_LIMITS = np.empty((0, 2), np.float32)
 _SAFETY = np.float32(1.0001)
-_LARGE = 20_000
+_LARGE, _SAMPLE_STEP = 20_000, 251
 _BLOCK = 2048
 _this_thread = threading.local()
 
@@ -135,7 +135,7 @@ def best_rows(
             vector, links, sources = query.vector * unlinked_gain, own_links or links, sources if own_links else NO_ROWS
         if allowed is not None and len(order) > _LARGE:
             own = allowed[first_row : first_row + len(order)]
-            if np.count_nonzero(own) < len(order) // 32:
+            if np.count_nonzero(own[::_SAMPLE_STEP]) < len(order) // (32 * _SAMPLE_STEP):
                 order, limits = own.nonzero()[0].astype(np.int32), _NO_LIMITS
         items = first_row, vectors, codes, steps, rating_vectors, table, frame, order, limits
         asked = vector, prior_weight, *links, sources, preferences, rating_vector, like_slope, like_pivot

@@ -85,6 +85,7 @@ def _by_rules(selection: Selection, ranking: Ranking, seen: Picks, pinned: Keys)
     best, _ = _ruled(selection, seen, pinned, wanted)
     if len(seen.keys) < asked or _is_settled(best, wanted, seen.scores[-1], highest):
         return best
+    selection.expect_long_work()
     depth = max(asked, _DEEP_LOOK)
     seen = _filled(selection, ranking, depth) if depth > asked else seen
     floor, unseen, factors = seen.take(slice(-1, None)), selection.remaining(seen.keys), None

@@ -114,6 +114,8 @@ class _Request:
         if self._first and selection is self.selection and n == first_depth(selection):
             ranked = self._first.ranked
         else:
+            if self.model_strategy == "rating":  # whose bounds rule out few items
+                selection.expect_long_work()
             profile, left_out = self._profile, active.rows(selection.left_out)
             ranked = active.model.recommend(
                 profile, n, at=self.at, strategy=self.model_strategy, allowed=selection.rows, exclude=left_out

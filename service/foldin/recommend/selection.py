@@ -25,7 +25,11 @@ T = TypeVar("T")
 Listed = TypeVar("Listed", bound=ListedItem)
 
 _INLINE_ITEMS, _INLINE_DEPTH = 200_000, 100
-"""Larger scans leave the event loop. For smaller ones the hand-over would cost more than the work."""
+"""Deeper lists, and passes over more items, leave the event loop. Otherwise the hand-over costs more than the work."""
+
+
+class _NeedsThread(Exception):
+    pass
 
 
 class Selection:
@@ -38,7 +42,7 @@ class Selection:
         self.left_out, self.revision = left_out, cast(int | None, eligible.revision)
         """The revision is equal for equal filters on the same items, and None if the request names items of its own."""
         self.keys, self.rows = eligible.keys, eligible.rows(self.active) if self.active else None
-        self.is_heavy = len(self.keys) > _INLINE_ITEMS or self.depth > _INLINE_DEPTH
+        self.is_heavy = self.depth > _INLINE_DEPTH
         self.boosts: Sequence[tuple[Mask, float]] = ()
         self.limits: Sequence[Limit] = ()
         self.sinking = NO_ROWS, NO_FLOATS
@@ -86,7 +90,13 @@ class Selection:
     def shows(self, keys: Keys) -> Mask:
         return self.keys.take(keys, mode="clip") & ~np.isin(keys, self.left_out)
 
+    def expect_long_work(self) -> None:
+        """Call this within `run`, before a pass over all items. On a large catalogue it starts again on a thread."""
+        if not self.is_heavy and len(self.keys) > _INLINE_ITEMS:
+            raise _NeedsThread
+
     def remaining(self, *taken: Keys) -> Mask:
+        self.expect_long_work()
         allowed = self.keys.copy()
         for keys in (self.left_out, *taken):
             allowed[keys[keys < len(allowed)]] = False
@@ -99,7 +109,12 @@ class Selection:
         return keys, users[keys].astype(np.float32)
 
     async def run(self, work: Callable[[], T]) -> T:
-        return await asyncio.to_thread(work) if self.is_heavy else work()
+        if not self.is_heavy:
+            try:
+                return work()
+            except _NeedsThread:
+                self.is_heavy = True
+        return await asyncio.to_thread(work)
 
 
 def seen_keys(memory: Memory, user: User, include: Sequence[str]) -> Keys:

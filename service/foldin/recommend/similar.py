@@ -43,6 +43,7 @@ async def similar_items(memory: Memory, item_id: str, user: User, plan: Plan) ->
 
 def _most_similar(own: Keys, selection: Selection, n: int) -> Picks:
     """By audience and by content. For an item with few users, the two add up like chances."""
+    selection.expect_long_work()
     active, content, picks = selection.active, selection.content, NO_PICKS
     keys, scores, trust = NO_ROWS, NO_FLOATS, 1.0
     if content and content.has_terms[own[0] : own[0] + 1].any():

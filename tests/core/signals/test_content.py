@@ -32,7 +32,9 @@ def test_shares_are_a_non_negative_ridge_regression_on_items_that_have_users():
         lenders, shares = lenders[lenders > 0], shares[lenders > 0]
         assert USERS[lenders].all()
         assert item not in lenders
-        system = np.vstack((PLAIN[lenders].T, np.eye(len(lenders))))
+        system = np.vstack(
+            (PLAIN[lenders].T, np.diag(np.sqrt(2 - (PLAIN[lenders] ** 2).sum(axis=1))))
+        )  # with their lone terms
         assert shares == pytest.approx(nnls(system, np.append(PLAIN[item], 0 * shares))[0], abs=0.01)
 
 

@@ -121,7 +121,7 @@ def test_to_a_token_a_hidden_item_is_an_unknown_one(sqlite_site):
             browser.http.get(f"/v1/items/{item_id}/similar"),
             browser.http.get(f"/v1/items/{item_id}"),
         ]
-        return [response.json() | {"item_id": None, "request_id": None} for response in responses]
+        return [response.json() | dict.fromkeys(("item_id", "request_id", "list_id")) for response in responses]
 
     server = plant(sqlite_site.serve())
     server.post("/v1/items", {"item_id": "b1", "hidden": True})

@@ -70,7 +70,7 @@ def test_an_inline_history_gives_the_stored_ones_list_and_stores_nothing(server,
     assert server.stats()["seq"] == before
     server.post("/v1/ratings", rows(user, HISTORY[:2]))
     partly = {"user_id": user, "ratings": ratings[2:], "events": events, "strategy": strategy, "explain": True}
-    assert server.post("/v1/recommendations", partly) == inline
+    assert server.post("/v1/recommendations", partly)["items"] == inline["items"]
     server.post("/v1/ratings", rows(user))
     server.post("/v1/events", [event | {"user_id": user} for event in events])
     assert server.recommendations(user, strategy=strategy, explain=True) == inline["items"]

@@ -22,7 +22,14 @@ def versions(server):
 
 def test_an_empty_service_answers_and_trains_its_first_model_by_itself(site):
     server = site.serve(retrain_interval=None)
-    assert server.get("/v1/users/u/recommendations") == {"items": [], "strategy": "best", "model_version": None}
+    answer = server.get("/v1/users/u/recommendations")
+    assert answer | {"list_id": ""} == {
+        "items": [],
+        "strategy": "best",
+        "model_version": None,
+        "list_id": "",
+        "next": None,
+    }
     assert server.prediction("u", "i") | {"low": 0} == {
         "user_id": "u",
         "item_id": "i",
