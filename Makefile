@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+# One more than the cores, as many tests wait for a server.
+PARALLEL := --numprocesses $(shell expr $$(nproc) + 1) --maxprocesses 5 --dist worksteal
 
 .PHONY: demo install test test-lowest lint openapi
 
@@ -11,7 +13,7 @@ demo: install
 install: $(VENV)/.installed
 
 test: $(VENV)/.installed-test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(BIN)/pytest $(PARALLEL) $(ARGS)
 
 # The lowest versions that pyproject.toml allows, in an environment of their own.
 test-lowest: $(VENV)/.installed-test
@@ -21,7 +23,7 @@ test-lowest: $(VENV)/.installed-test
 		pyproject.toml > $(VENV)/lowest/versions.txt
 	$(BIN)/uv pip install --quiet --python $(VENV)/lowest --compile-bytecode \
 		--requirement $(VENV)/lowest/versions.txt --editable '.[test]'
-	$(VENV)/lowest/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(VENV)/lowest/bin/pytest $(PARALLEL) $(ARGS)
 
 lint: $(VENV)/.installed-test
 	$(BIN)/ruff check .

@@ -1,6 +1,6 @@
 """Every error that a user can meet, with its stable code."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 Code = (
     Annotated[Literal["malformed_request"], 400]
@@ -21,10 +21,12 @@ STATUS: dict[Code, int] = {code: status for codes, status in map(get_args, get_a
 
 
 class FoldinError(Exception):
-    """A refusal whose ``detail`` names the cause and the remedy."""
+    """A refusal whose ``detail`` names the cause and the remedy. ``facts`` say the same as data."""
 
-    def __init__(self, code: Code, detail: str, *, headers: dict[str, str] | None = None) -> None:
+    def __init__(
+        self, code: Code, detail: str, *, headers: dict[str, str] | None = None, facts: dict[str, Any] | None = None
+    ) -> None:
         super().__init__(detail)
         self.code: Code = code
         self.detail = detail
-        self.headers = headers or {}
+        self.headers, self.facts = headers or {}, facts or {}

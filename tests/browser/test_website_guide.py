@@ -93,6 +93,7 @@ def test_the_guides_page_follows_feedback_and_reports_a_click_that_leaves_it(tab
     tab.page.wait_for_url(f"**/products/{chosen}")
     eventually(lambda: totals(server)["clicks"] == before["clicks"] + 1)
 
+    tab.expects_failed_requests = True  # the merge ends the page's token
     website.backend["merge_guest"](website.user_id, "member/7")
     server.post("/v1/events", {"user_id": "member/7", "item_id": chosen, "type": "purchase", "revenue": 4})
     assert (server.ratings("member/7"), totals(server)["revenue"]) == ({"a4": 5}, before["revenue"] + 4)
@@ -110,7 +111,7 @@ def test_lists_share_a_request_and_only_what_is_on_screen_is_an_impression(tab, 
     tab.page.mouse.wheel(0, 9000)
     eventually(lambda: totals(server, "bottom")["impressions"] == 3)
     tab.page.locator("[placement=top]").evaluate("list => list.more()")
-    assert len(set(tab.page.locator("[placement=top] p").all_inner_texts())) == 6
+    assert len(set(tab.page.locator("p").all_inner_texts())) == 9
 
 
 def test_one_wrong_list_does_not_empty_the_others(tab, website):
@@ -165,8 +166,12 @@ def test_a_visitor_with_a_public_key_gets_a_personal_list_and_nothing_is_stored(
     seq, before, links = server.stats()["seq"], totals(server), tab.page.get_by_role("link")
     tab.visit(website.url)
     chosen = links.first.inner_text()
+    tab.expects_failed_requests = True
+    tab.page.evaluate(f"import('{server.url}/foldin.js').then(({{foldin}}) => foldin.event('a1', 'mistyped'))")
     links.first.click()
     tab.page.wait_for_url("**/products/*")
+    expect(links).to_have_count(5)
+    tab.page.reload()
     expect(links).to_have_text([re.compile(f"^{chosen[:5]}")] * 5)
     assert chosen not in links.all_inner_texts()
     eventually(lambda: totals(server)["clicks"] == before["clicks"] + 1)

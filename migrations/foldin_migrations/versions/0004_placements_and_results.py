@@ -25,7 +25,7 @@ def upgrade() -> None:
         op.add_column(table, sa.Column("list_id", text))
         op.create_index(f"{table}_by_list", table, ["list_id"], sqlite_where=named, postgresql_where=named)
     _table("placements", {"name": text}, {"definition": text, "comparison": big, "updated_at": big})
-    _table("comparisons", {"id": big}, {"placement": text, "variants": text})
+    _table("comparisons", {"id": big}, {"placement": text, "variants": text, "goal": text})
     counts: dict[str, type] = dict.fromkeys(("lists", "impressions", "visitor_clicks"), big)
     _table("list_counts", {"comparison": big, "variant": small, "day": small}, counts, clustered=True)
     _table("participants", {"comparison": big, "user_hash": big, "variant": small}, {"at": big}, clustered=True)

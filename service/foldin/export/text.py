@@ -21,7 +21,7 @@ ColumnWriter = Callable[[Sequence[Any]], Sequence[Any]]
 FORMULA = re.compile(r"'*\s*[-=+@]")
 """Text that already starts with the guard gets another, so that a reader can always take one off."""
 NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d+)?")
-PLAIN_CATEGORY = re.compile(r"(?!NULL$)\w[^|;,\r]*(?<!\s)")
+PLAIN_CATEGORY = re.compile(r"(?!NULL$)\w[^|;,>\r]*(?<!\s)")
 
 
 def encode_json_lines(columns: Columns, batches: Batches) -> Iterator[bytes]:

@@ -1,24 +1,28 @@
 """Checks ratings and events."""
 
+import math
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import compress
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from foldin import clock
 from foldin.ingest.fields import numbers, times
-from foldin.ingest.fields.ids import read_ids, read_list_ids, read_types, without_float_suffix
+from foldin.ingest.fields.ids import LEFT_OUT, read_ids, read_list_ids, read_types, without_float_suffix
 from foldin.ingest.formats.table import Selection, Table
 from foldin.ingest.names import ID_FIELDS
-from foldin.ingest.report import LISTED_LINES
-from foldin.ingest.scratch import Reading
+from foldin.ingest.report import FIRST_ROWS, LISTED_LINES
+from foldin.ingest.scratch import Reading, sql_text
 from foldin.ingest.sorting import ORDER_LINE, ROW, Buckets, FeedbackBatch
 from foldin.rules import EARLIEST_TIME, MAX_EVENT_VALUE, NO_TIME, NO_VALUE, PURCHASE, REFUND, Scale
 from foldin_core.progress import Progress, part_of
 
 CHUNK_ROWS = 1_000_000
 _MONEY = "revenue", "unit_price"
+_NOT_RATED = "a rating of 0 is left out"
 Fault = tuple[str, str, NDArray[np.bool_]]
 """A field, a cause, and the rows of a chunk that it applies to."""
 
@@ -31,14 +35,17 @@ class Feedback:
         self._are_events = reading.kind == "events"
         with reading.filling("cells", selection):
             table.load(selection, part_of(progress, 0, 0.5))
+        if reading.options.user:
+            reading.db.execute(f"ALTER TABLE cells ADD COLUMN user_id VARCHAR DEFAULT {sql_text(reading.options.user)}")
+        headers = {"user_id": "", **{field: table.names[columns[0]] for field, columns in selection.items()}}
 
         self._words = {
-            field.removesuffix("_id"): read_ids(field, table.names[selection[field][0]], table, reading)
+            field.removesuffix("_id"): read_ids(field, headers[field], table, reading)
             for field in (*ID_FIELDS, "order_id")
-            if field in selection
+            if field in headers
         }
         if "type" in selection:
-            self._words["type"] = read_types(reading)
+            self._words["type"] = read_types(headers["type"], reading)
         if "list_id" in selection:
             self._words["list"] = read_list_ids(reading)
         self._time = times.time_column(reading, exact=table.exact) if "timestamp" in selection else None
@@ -46,6 +53,8 @@ class Feedback:
         self.scale: Scale | None = None
         if not self._are_events:
             self._number = numbers.NumberColumn("rating")
+            if not reading.options.zeros:
+                numbers.check_zeros(self._number, reading)
             self.scale = reading.options.scale or numbers.find_scale(self._number, reading)
         elif "value" in selection:
             self._number = numbers.number_column("value", reading)
@@ -57,6 +66,7 @@ class Feedback:
         self._types = [*self._types, *[REFUND] * (REFUND not in self._types)]
 
         self._buckets = Buckets(reading.folder, self._words["user"].row_counts, self._row)
+        self._first = np.empty(0, self._row)
         used = self._check_rows(part_of(progress, 0.6, 0.9))
         reading.db.close()  # frees its memory
         reading.report.accept(self._buckets.sort(part_of(progress, 0.9, 1), are_events=self._are_events))
@@ -70,17 +80,31 @@ class Feedback:
         self.event_types = kept.get("type", [])
         self.list_ids = kept.get("list", [])
         self.order_ids = without_float_suffix("order_id", kept.get("order", []), table, reading)
+        reading.report.first_rows = self._as_shown(self._batch(self._first))
 
     def batches(self, size: int) -> Iterator[FeedbackBatch]:
-        for rows in self._buckets.read(size):
-            codes = {name: positions[rows[name]] for name, positions in self._positions.items()}
-            rest = (
-                codes.get("type"),
-                codes.get("order"),
-                rows["revenue"].copy() if self._money else None,
-                codes.get("list"),
-            )
-            yield FeedbackBatch(codes["user"], codes["item"], rows["value"].copy(), rows["time"].copy(), *rest)
+        return map(self._batch, self._buckets.read(size))
+
+    def _batch(self, rows: NDArray[np.void]) -> FeedbackBatch:
+        codes = {name: positions[rows[name]] for name, positions in self._positions.items()}
+        revenues = rows["revenue"].copy() if self._money else None
+        rest = codes.get("type"), codes.get("order"), revenues, codes.get("list")
+        return FeedbackBatch(codes["user"], codes["item"], rows["value"].copy(), rows["time"].copy(), *rest)
+
+    def _as_shown(self, batch: FeedbackBatch) -> list[dict[str, Any]]:
+        named = {"user_id": (self.user_ids, batch.users), "item_id": (self.item_ids, batch.items)}
+        optional = {"type": (self.event_types, batch.types), "order_id": (self.order_ids, batch.orders)}
+        columns: dict[str, list[Any]] = {
+            name: [words[code] or None for code in codes]
+            for name, (words, codes) in {**named, **optional}.items()
+            if codes is not None
+        }
+        values = batch.values.tolist()
+        columns |= {"value": [value or None for value in values]} if self._are_events else {"rating": values}
+        if batch.revenues is not None:
+            columns["revenue"] = [None if math.isnan(each) else each for each in batch.revenues.tolist()]
+        columns["timestamp"] = [clock.to_iso(min(time, self._reading.options.now)) for time in batch.times.tolist()]
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def _values(self, name: str) -> list[str]:
         return self._types if name == "type" else self._words[name].values
@@ -108,12 +132,13 @@ class Feedback:
             for name, mask in used.items():
                 mask[rows[name]] = True
             self._buckets.add(rows)
+            self._first = np.append(self._first, rows[: FIRST_ROWS - len(self._first)])
             progress((start + CHUNK_ROWS) / count)
         report.settle(good_rows, strict=options.strict)
         if future_rows:
             report.notes.append(f"Times in the future ({future_rows:,}) count as the time of the import.")
         if refunds:
-            report.notes.append(f"Lines with a negative quantity ({refunds:,}) were read as refunds.")
+            report.notes.append(f"Lines with a negative quantity or total ({refunds:,}) were read as refunds.")
         if unpriced:
             report.notes.append(f"Lines whose price is not a number ({unpriced:,}) were kept without revenue.")
         return used
@@ -126,6 +151,15 @@ class Feedback:
         returned: NDArray[np.bool_] = self._is_order_line(rows) & (rows["value"] < 0) & np.isfinite(rows["value"])
         rows["type"][returned] = self._types.index(REFUND)
         rows["value"][returned] *= -1
+        if self._money:  # with no quantity, a negative total says the same
+            paid_back = (
+                self._is_order_line(rows)
+                & np.isinf(rows["value"])
+                & (rows["revenue"] < 0)
+                & np.isfinite(rows["revenue"])
+            )
+            rows["type"][paid_back] = self._types.index(REFUND)
+            returned |= paid_back
         return returned
 
     def _read_revenue(self, rows: NDArray[np.void], field: str) -> int:
@@ -170,7 +204,10 @@ class Feedback:
         for field, cause, applies in self._faults(rows):
             if len(bad := lines[good & applies]):
                 (example,) = self._reading.one_row(f"SELECT {field} FROM cells WHERE line = {bad[0]}")
-                self._reading.report.skip(cause, bad[:LISTED_LINES].tolist(), example or "", len(bad))
+                report = self._reading.report
+                (report.leave_out if cause in (LEFT_OUT, _NOT_RATED) else report.skip)(
+                    cause, bad[:LISTED_LINES].tolist(), example or "", len(bad)
+                )
                 good &= ~applies
         return good
 
@@ -181,8 +218,10 @@ class Feedback:
         values = rows["value"]
         if self.scale:
             yield "rating", "rating is missing", values == numbers.MISSING
+            yield "rating", _NOT_RATED, (values == 0) & (self._reading.options.zeros == "skip")
             yield "rating", "rating is not a number", np.isnan(values)
             off_scale = (values < self.scale.low) | (values > self.scale.high)
+            off_scale &= (values != 0) | (self._reading.options.zeros != "events")
             yield "rating", f"rating is outside the scale {self.scale} (FOLDIN_RATING_SCALE)", off_scale
         elif self._number:
             yield "value", "value is not a number", np.isnan(values)

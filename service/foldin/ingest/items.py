@@ -9,10 +9,11 @@ from typing import Any
 import orjson
 
 from foldin.ingest.cells import bare_text
-from foldin.ingest.fields.columns import title_stand_in
+from foldin.ingest.fields.columns import metadata_columns, title_stand_in
 from foldin.ingest.fields.ids import BadCell, read_ids, without_float_suffix
 from foldin.ingest.fields.items import RecordReader, id_text
 from foldin.ingest.formats.table import Selection, Table
+from foldin.ingest.report import FIRST_ROWS, shorten
 from foldin.ingest.scratch import Reading
 from foldin_core.progress import Progress
 
@@ -23,12 +24,23 @@ _FOOTER = re.compile(
 )
 
 
+def _as_shown(item: dict[str, Any]) -> dict[str, Any]:
+    title = item.get("title") or item.get("stand_in_title")
+    shown: dict[str, Any] = {
+        name: item[name] for name in ("item_id", "categories", "hidden", "metadata") if name in item
+    }
+    shown |= {} if item.get("in_feed", True) else {"hidden": True}
+    return {"item_id": item["item_id"], "title": title and shorten(title), **shown}
+
+
 class Items:
     """A file's good item records. They wait in the database, so that a large catalogue needs no more memory."""
 
     def __init__(self, table: Table, selection: Selection, reading: Reading, progress: Progress) -> None:
         self._reading = reading
-        self._record = RecordReader(table, selection, title_stand_in(table, selection, reading))
+        self._record = RecordReader(
+            table, selection, title_stand_in(table, selection, reading), metadata_columns(table, selection, reading)
+        )
         self.skipped_ids: list[str] = []
         rows = self._checked(table, selection, progress)
         with reading.filling("cells", ["item_id", "fields"]):
@@ -38,6 +50,7 @@ class Items:
         reading.report.settle(int(self._ids.row_counts.sum()), strict=reading.options.strict)
         self.item_ids = without_float_suffix("item_id", self._ids.values, table, reading)
         reading.report.accept(len(self.item_ids))
+        reading.report.first_rows = list(map(_as_shown, self._merged(FIRST_ROWS)))
 
     def batches(self, size: int) -> Iterator[list[dict[str, Any]]]:
         merged = self._merged()
@@ -57,9 +70,10 @@ class Items:
                 self._reading.report.skip(str(bad), [line], item_id)
                 self.skipped_ids.append(bare_text(item_id))
 
-    def _merged(self) -> Iterator[dict[str, Any]]:
+    def _merged(self, most: int = 2**31) -> Iterator[dict[str, Any]]:
         with self._reading.db.cursor() as cursor:
-            cursor.execute(f"SELECT code, fields FROM cells {self._ids.join_sql} WHERE code >= 0 ORDER BY code, line")
+            wanted = f"code >= 0 AND code < {most}"
+            cursor.execute(f"SELECT code, fields FROM cells {self._ids.join_sql} WHERE {wanted} ORDER BY code, line")
             rows = (row for batch in iter(lambda: cursor.fetchmany(2000), []) for row in batch)
             for code, versions in groupby(rows, itemgetter(0)):
                 item: dict[str, Any] = {"item_id": self.item_ids[code]}
@@ -68,6 +82,8 @@ class Items:
                     if "metadata" in later:
                         later["metadata"] = item.get("metadata", {}) | self._typed(later["metadata"])
                     item |= later
+                if self._reading.options.sync and self._record.extras:  # in a whole feed, an empty cell is news too
+                    item["metadata"] = dict.fromkeys(self._record.extras) | item.get("metadata", {})
                 yield item
 
     def _typed(self, metadata: dict[str, Any]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from functools import lru_cache
 
 from foldin.rules import Kind
@@ -50,14 +51,16 @@ _NAMES = {
     ),
     "item_id": (
         f"{_keys(_ITEMS + ' content stock')} iid",
-        "sku isbn asin productsku",
+        "sku isbn asin productsku lineitemsku const tconst",
         f"{_ITEMS} items",
-        "isbn13 isbn10 ean upc gtin imdbid tmdbid parentasin objectid",
+        "isbn13 isbn10 ean upc gtin imdbid tmdbid parentasin objectid handle артикул",
+        "variantsku",
     ),
     "rating": (
         "rating ratings stars star score 评分 評分 打分 評価 평점 оценка bewertung calificacion avaliacao valutazione "
         f"{_each(_ITEMS + ' user my your review star overall', 'rating', 'score')} ratingvalue",
-        "rate overall grade vote preference note nota sterne puntuacion voto 分数 星级",
+        "overall",
+        "rate grade vote preference note nota sterne puntuacion voto 分数 星级",
         "value like liked label",
     ),
     "timestamp": (
@@ -75,7 +78,8 @@ _NAMES = {
     ),
     "value": (
         "value eventvalue",
-        "quantity qty count plays playcount listencount listens 数量 次数 menge anzahl quantite cantidad",
+        "quantity qty lineitemquantity itemquantity count plays playcount listencount listens "
+        "数量 次数 menge anzahl quantite cantidad",
         "weight strength units views clicks hours playtime watchtime duration",
         "amount",
     ),
@@ -88,15 +92,20 @@ _NAMES = {
     "unit_price": ("unitprice itemprice lineitemprice priceperunit einzelpreis 单价", "price preis prix precio 价格"),
     "title": (
         f"title {_each(_ITEMS, 'title')} 标题 titel titre titulo titolo タイトル название",
-        f"name {_each(_ITEMS, 'name', '名', '名称')} primarytitle 名称 书名 片名 nom nombre nome",
+        f"name {_each(_ITEMS, 'name', '名', '名称')} primarytitle 名称 书名 片名 nom nombre nome "
+        "имя наименование naam nazwa 商品名 제목",
         "headline bezeichnung",
         *STAND_IN_TITLES,
     ),
     "categories": (
         "categories",
         f"category genres genre {_each(_ITEMS, 'category', 'genres', 'genre')} categoryname "
-        "分类 类别 类型 kategorie kategorien categorie categoria categorias genero generos",
+        "分类 类别 类型 kategorie kategorien categorie categoria categorias genero generos "
+        "категории категория жанры",
+        "producttype categorypath categorytree",
+        "googleproductcategory",
         "tags 标签",
+        "class",
     ),
     "description": (
         f"description {_each(_ITEMS, 'description')} beschreibung descripcion descricao descrizione 描述 商品描述 説明",
@@ -109,9 +118,52 @@ _NAMES = {
 }
 
 
+ORDER_EXPORT_NAMES: dict[Kind, dict[str, str]] = {
+    "events": {"name": "orderid", "email": "userid"},
+    "items": {"name": "", "id": "", "lineitemname": "title", "tags": ""},
+    "ratings": {},
+}
+"""What columns stand for in a file that has columns for line items."""
+PRODUCT_FACTS = re.compile("price|vendor|brand|currency|image|colou?r|size")
+"""The metadata that a file of orders may give an item. The rest is about the order or the customer."""
+SESSIONS = ("sessionid", "usersession", "session", "anonymousid", "cookieid", "deviceid")
+PROPERTY_NAMES = ("property", "attribute", "metakey"), ("value", "metavalue")
+"""The two columns of a catalogue that has a row for each property."""
+
+_ON, _OFF = "true 1 1.0 yes", "false 0 0.0 -1 no"
+HIDING = {
+    name: dict.fromkeys(shown.split(), False) | dict.fromkeys(hidden.split(), True)
+    for names, shown, hidden in (
+        ("published ispublished active isactive enabled visible опубликован veroffentlicht", _ON, _OFF),
+        ("status poststatus", "active publish published enabled", "draft archived private trash inactive disabled"),
+        ("visibility visibilityincatalog", "visible catalog search", "hidden"),
+    )
+    for name in names.split()
+}
+"""By column and cell, whether it hides the item."""
+
+EVENT_SYNONYMS = {
+    synonym: kind
+    for kind, synonyms in {
+        "view": "pv pageview viewed viewitem productview productviewed detail detailview detailpageview read 浏览",
+        "click": "clicked clicks selectitem productclicked 点击",
+        "play": "played plays watch watched listen listened stream 播放",
+        "like": "liked love upvote thumbsup 点赞",
+        "bookmark": "fav favorite favourite wishlist addtowishlist save saved collect 收藏",
+        "share": "shared 分享",
+        "cart": "addtocart addedtocart addtobasket basket carts productadded 加购 加入购物车",
+        "purchase": "buy bought order orders ordered purchased transaction sale ordercompleted 购买",
+        "refund": "refunded return returned 退货",
+        "": "impression impressions",
+    }.items()
+    for synonym in synonyms.split()
+}
+"""A type that the site has goes before these. An empty one is left out."""
+
+
 def plain(name: str) -> str:
-    """A name without its case, accents, punctuation or a unit in brackets: ``Rating (1-5)`` is ``rating``."""
-    name = re.sub(r"(?<=\w)\s*[(\[][^()\[\]]*[)\]]\s*$", "", name[:200])
+    """A name without its case, accents, punctuation, type or unit in brackets: ``Rating (1-5)`` is ``rating``."""
+    name = re.sub(r"(?<=\w)\s*([(\[][^()\[\]]*[)\]]|:(token|float)(_seq)?)\s*$", "", name[:200])
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))
 
 
@@ -130,6 +182,14 @@ def usual_names(kind: Kind) -> dict[str, tuple[str, int]]:
         for rank, group in enumerate(ranked)
         for name in group.split()
     }
+
+
+def event_type_of(name: str, known: Collection[str]) -> str | None:
+    """Empty for one that is no feedback; None if it is unknown."""
+    if name.lower() in known:
+        return name.lower()
+    found = {plain(each): each for each in known}.get(plain(name), EVENT_SYNONYMS.get(plain(name)))
+    return found if not found or found in known else None
 
 
 def names_a_user(name: str) -> bool:

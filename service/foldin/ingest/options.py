@@ -2,11 +2,14 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from foldin import clock
 from foldin.errors import FoldinError
 from foldin.rules import Scale
 from foldin.times import DateOrder
+
+Zeros = Literal["ratings", "events", "skip"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,13 @@ class ReadOptions:
     """Take a catalogue for the whole of it."""
     force: bool = False
     """Sync even if that hides most items."""
+    dry_run: bool = False
+    types: Mapping[str, str] = field(default_factory=dict)
+    """The file's types of event to known ones. An empty string leaves those events out."""
+    user: str | None = None
+    """Whose feedback a file with no column of users is."""
+    zeros: Zeros | None = None
+    """What ratings of 0 are."""
     scale: Scale | None = None
     """Without one, the smallest usual scale that holds 99% of the ratings."""
     event_types: Collection[str] = ()
@@ -35,16 +45,13 @@ class ReadOptions:
     """Unix microseconds. Later times count as this one."""
 
 
-def parse_columns(text: str) -> dict[str, str]:
+def parse_pairs(text: str | None, option: str) -> dict[str, str]:
     """Turn ``user_id=CustomerID,item_id=2`` into a mapping."""
-    columns: dict[str, str] = {}
-    for pair in filter(str.strip, text.split(",")):
-        name, equals, column = (part.strip() for part in pair.partition("="))
-        if not name or not equals or name in columns:
-            raise FoldinError(
-                "invalid_request",
-                f"Cannot use {pair!r} in --columns (?columns=). Name each field once, with a header name or a "
-                "position from 1, as in user_id=CustomerID,item_id=2.",
-            )
-        columns[name] = column
-    return columns
+    pairs: dict[str, str] = {}
+    for pair in filter(str.strip, (text or "").split(",")):
+        name, equals, value = (part.strip() for part in pair.partition("="))
+        if not name or not equals or name in pairs:
+            example = "user_id=CustomerID,item_id=2" if option == "columns" else "addtocart=cart,search="
+            raise FoldinError("invalid_request", f"{option}: cannot use {pair!r}. Name each once, as in {example}.")
+        pairs[name] = value
+    return pairs

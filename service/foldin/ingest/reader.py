@@ -63,7 +63,7 @@ def read_file(
             checked = _check(path, reading, progress)
         except FoldinError as error:
             if name:
-                raise FoldinError(error.code, f"{name}: {error.detail}") from error
+                raise FoldinError(error.code, f"{name}: {error.detail}", facts=error.facts) from error
             raise
         yield checked
 
@@ -90,5 +90,6 @@ def _check(path: Path, reading: Reading, progress: Progress) -> CheckedFile:
     except duckdb.OutOfMemoryException as error:
         detail = "Checking the file needs more memory or temporary space than an import may use. Split the file."
         raise FoldinError("too_large", detail) from error
+    reading.report.users, reading.report.items = len(checked.user_ids), len(checked.item_ids)
     progress(1)
     return checked

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-from foldin.errors import FoldinError
+from foldin.ingest.refusal import Remedy, invalid, remedy
 
-LISTED_LINES = 20
+LISTED_LINES, FIRST_ROWS = 20, 5
 SHOWN_CHARACTERS = 80
 
 
@@ -35,7 +36,17 @@ class FileReport:
     duplicates: int = 0
     skipped: int = 0
     skipped_by_cause: list[SkippedRows] = field(default_factory=list)
+    left_out: int = 0
+    """Of the skipped rows, those that the caller did not want."""
     notes: list[str] = field(default_factory=list)
+    remedies: list[Remedy] = field(default_factory=list)
+    """For what the file does not settle, and may have been read wrongly."""
+    file_columns: list[str] = field(default_factory=list)
+    first_rows: list[dict[str, Any]] = field(default_factory=list)
+    users: int = 0
+    items: int = 0
+    types: dict[str, str] = field(default_factory=dict)
+    """What each of the file's types of event was read as."""
 
     def skip(self, cause: str, lines: Sequence[int], example: str, count: int | None = None) -> None:
         """Count bad rows. Calls for one cause come in the file's order; ``count`` if ``lines`` is only the start."""
@@ -53,27 +64,29 @@ class FileReport:
         self.skip(cause, [], example, count)
         self.accepted -= count
 
+    def leave_out(self, cause: str, lines: Sequence[int], example: str, count: int) -> None:
+        """Count rows as skipped that are not bad, but unwanted."""
+        self.skip(cause, lines, example, count)
+        self.left_out += count
+
     def settle(self, good_rows: int, *, strict: bool) -> None:
         """Total the rows once all are checked, and refuse a file that has too many bad ones."""
-        self.rows = good_rows + self.skipped
+        self.rows, bad_rows = good_rows + self.skipped, self.skipped - self.left_out
         self.skipped_by_cause.sort(key=lambda entry: (-entry.count, entry.lines[0]))
         if not self.rows:
             self.notes.append("The file has no data rows.")
         causes = "; ".join(map(str, self.skipped_by_cause))
-        summary = f"{self.skipped:,} of {self.rows:,} rows are bad, so nothing was imported: {causes}."
-        if self.skipped > good_rows:
-            columns = ",".join(f"{name}={column}" for name, column in self.columns.items())
-            raise invalid(f"{summary} The columns were read as {columns}; --columns (?columns=) changes that.")
-        if strict and self.skipped:
-            raise invalid(f"{summary} Without --strict (?strict=true) the good rows are imported.")
+        summary = f"{bad_rows:,} of {self.rows:,} rows are bad, so nothing was imported: {causes}."
+        if bad_rows > self.rows - bad_rows:
+            read_as = ",".join(f"{name}={column}" for name, column in self.columns.items())
+            remedies = self.remedies or [remedy("read other columns", "columns", "FIELD=COLUMN")]
+            raise invalid(f"{summary} The columns were read as {read_as}.", *remedies, columns=self.file_columns)
+        if strict and bad_rows:
+            raise invalid(summary, remedy("import the good rows", "strict", "false"))
 
     def accept(self, distinct_rows: int) -> None:
         self.accepted = distinct_rows
         self.duplicates = self.rows - self.skipped - distinct_rows
-
-
-def invalid(detail: str) -> FoldinError:
-    return FoldinError("invalid_file", detail)
 
 
 def shorten(text: str) -> str:

@@ -88,4 +88,12 @@ def _distinct(rows: NDArray[np.void], *, are_events: bool) -> NDArray[np.void]:
         for field in fields:
             column = rows[field][order]
             same_as_next[:-1] &= column[1:] == column[:-1]
-    return np.asarray(rows.take(order[~same_as_next]))
+    distinct = rows.take(order[~same_as_next])
+    if rows.dtype == ORDER_LINE and same_as_next.any():  # lines at different prices, as of two sizes, add up
+        events = np.cumsum(np.append(False, ~same_as_next[:-1]))
+        is_repeat = (same_as_next | np.roll(same_as_next, 1)) & ~np.isnan(revenues := rows["revenue"][order])
+        owners, prices = np.unique((events[is_repeat], revenues[is_repeat]), axis=1)
+        distinct["revenue"][owners.astype(np.intp)] = np.bincount(owners.astype(np.intp), prices)[
+            owners.astype(np.intp)
+        ]
+    return np.asarray(distinct)

@@ -83,7 +83,7 @@ def _by_rules(selection: Selection, ranking: Ranking, seen: Picks, pinned: Keys)
     wanted, asked = _wanted(selection), first_depth(selection)
     highest = float(np.prod([max(factor, 1) for _, factor in selection.boosts]))
     best, _ = _ruled(selection, seen, pinned, wanted)
-    if len(seen.keys) < asked or _is_settled(best, wanted, seen.scores[-1], highest):
+    if len(seen.keys) < asked or _is_settled(selection, best, wanted, seen.scores[-1], highest):
         return best
     selection.expect_long_work()
     depth = max(asked, _DEEP_LOOK)
@@ -91,13 +91,13 @@ def _by_rules(selection: Selection, ranking: Ranking, seen: Picks, pinned: Keys)
     floor, unseen, factors = seen.take(slice(-1, None)), selection.remaining(seen.keys), None
     for _ in range(_MOST_LOOKS):
         best, full = _ruled(selection, seen, pinned, wanted)
-        if _is_settled(best, wanted, floor.scores[0], highest):
+        if _is_settled(selection, best, wanted, floor.scores[0], highest):
             break
         factors = _factors(selection, slice(len(unseen))) if factors is None else factors
         for limit, values in zip(selection.limits, full, strict=True):
             unseen &= ~limit.column.among(values, slice(len(unseen)))
         highest = float(factors.max(where=unseen, initial=0))
-        if not highest or _is_settled(best, wanted, floor.scores[0], highest):
+        if not highest or _is_settled(selection, best, wanted, floor.scores[0], highest):
             break
         level = unseen & (factors == highest)
         more = floor.then(_filled(selection.narrowed(level), ranking, depth)).take(slice(1, None))
@@ -107,12 +107,14 @@ def _by_rules(selection: Selection, ranking: Ranking, seen: Picks, pinned: Keys)
     return _ruled(selection, seen, pinned, wanted)[0]
 
 
-def _is_settled(best: Picks, wanted: int, last_score: float, highest_factor: float) -> bool:
+def _is_settled(selection: Selection, best: Picks, wanted: int, last_score: float, highest_factor: float) -> bool:
     """Whether a list is proof against the items that score no more than the last one seen."""
     if len(best.keys) < wanted:
         return False
     most = last_score * highest_factor if last_score > 0 else last_score / highest_factor
-    return bool(best.scores[-1] > most or (best.scores[-1] == most and highest_factor <= 1))
+    if best.scores[-1] == most:  # ties go to the higher factor
+        return bool(_factors(selection, best.keys[-1:])[0] >= np.float32(highest_factor))
+    return bool(best.scores[-1] > most)
 
 
 def _factors(selection: Selection, keys: Keys | slice) -> Floats:

@@ -19,6 +19,7 @@ from foldin.schemas.list_options import ArrangingOptions, FilterOptions
 ITEM_ID, CATEGORY = "item_id", "category"
 _ORDERED: set[ValueType] = {"number", "date"}
 _HOLDS = {"number": "numbers", "date": "dates", "boolean": "true or false", "text": "text"}
+_BARE_DATE = len("2026-05-01")
 _NOTHING = Not(ANYTHING)
 
 
@@ -139,6 +140,9 @@ class Filters:
         values = [[column.typing(value)[1] for value in each] for each in given]
         if operator == "IN":
             return Among(column, frozenset(value for each in values for value in each))
+        last = condition.values[-1].text
+        if operator in ("TO", "<=", ">") and len(last) == _BARE_DATE and typed(last)[0] == "date":
+            values[-1] = [typed(f"{last}T23:59:59.999999")[1]]  # it stands for the whole day
         return _range(column, operator, values)
 
     def _given(self, word: Word) -> list[Any]:
@@ -154,7 +158,7 @@ class Filters:
 
 def _check_type(name: Word, held: set[ValueType], value: Word, *, is_ordered: bool) -> None:
     kind = typed(value.text)[0]
-    fits = kind in held or (kind in _ORDERED and bool(held & _ORDERED))
+    fits = kind in held
     if held and not (fits and kind in _ORDERED if is_ordered else fits or "text" in held):
         holds = f"{name.text} holds {' and '.join(words for each, words in _HOLDS.items() if each in held)}"
         if is_ordered and not held & _ORDERED:

@@ -1,6 +1,6 @@
 """What a request asks for, once its placement and its cursor have been read."""
 
-import zlib
+import hmac
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from contextlib import suppress
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from foldin.memory.catalogue import EVERYTHING, View
 from foldin.memory.memory import Memory
 from foldin.memory.placements import Variant, variants_of
 from foldin.recommend.filters import Filters
-from foldin.results.list_ids import Origin
+from foldin.results.list_ids import MARK_BYTES, Origin, mark
 from foldin.schemas.list_options import ArrangingOptions, FilterOptions, RankingOptions, SimilarOptions
 from foldin.store.ids import Keys, id_hash
 from foldin.store.placements import PlacementRow
@@ -23,7 +23,7 @@ from foldin_core.arrays import NO_ROWS
 
 _RULES = {*FilterOptions.model_fields, "boost", "limit_per"}
 """A request's own add to a placement's, and are read in the caller's view."""
-_JOINED = {"exclude", "pin"}
+_JOINED = {"exclude", "items", "pin"}
 _REPLACED = RankingOptions.model_fields.keys() - _RULES - _JOINED
 _LONGEST_CURSOR = 2000
 
@@ -48,25 +48,29 @@ class Plan(NamedTuple):
         if variant is None:
             options = asked if isinstance(asked, RankingOptions) else _over(_DEFAULTS, asked)
         else:
+            if asked.pin and variant.options.limit_per and not view.shows_hidden:
+                raise FoldinError("forbidden", "pin: in a placement with limit_per, it needs a server key.")
             options = _over(variant.options, asked)
             rules = [(variant.options, None), *(rules if asked.model_fields_set & _RULES else ())]
             if variant.options.model_version:
                 active = await memory.model(variant.options.model_version)
         if asked.cursor and options.offset:
             options = options.model_copy(update={"offset": 0})
-        return cls(options, rules, view, variant, active, user_id, user_hash, _read_cursor(asked.cursor))
+        return cls(
+            options, rules, view, variant, active, user_id, user_hash, _read_cursor(asked.cursor, memory.state.secret)
+        )
 
     def origin(self) -> Origin:
         comparison, number = self.variant[1:3] if self.variant else (0, 0)
         version = self.active.version.version if self.active else 0
         return Origin(comparison, number, version, clock.now(), self.user_id is not None)
 
-    def next_cursor(self, keys: Keys) -> str | None:
+    def next_cursor(self, keys: Keys, secret: str) -> str | None:
         """``keys`` run from the end of the earlier pages to the end of this one."""
         if len(keys) < self.options.offset + self.options.n or len(self.earlier) + len(keys) > _LONGEST_CURSOR:
             return None
         packed = self.earlier.tobytes() + keys.tobytes()
-        return urlsafe_b64encode(zlib.crc32(packed).to_bytes(4) + packed).decode().rstrip("=")
+        return urlsafe_b64encode(mark(secret, packed, b"cursor") + packed).decode().rstrip("=")
 
 
 _DEFAULTS = RankingOptions()
@@ -78,13 +82,13 @@ def _over(stored: RankingOptions, asked: SimilarOptions) -> RankingOptions:
     return stored.model_copy(update=given) if given else stored
 
 
-def _read_cursor(cursor: str | None) -> Keys:
+def _read_cursor(cursor: str | None, secret: str) -> Keys:
     if not cursor:
         return NO_ROWS
     with suppress(ValueError):
         raw = urlsafe_b64decode(cursor + "==")
-        if zlib.crc32(raw[4:]).to_bytes(4) == raw[:4] and (keys := np.frombuffer(raw[4:], np.int32)).min() > 0:
-            return keys
+        if hmac.compare_digest(raw[:MARK_BYTES], mark(secret, raw[MARK_BYTES:], b"cursor")):
+            return np.frombuffer(raw[MARK_BYTES:], np.int32)
     raise FoldinError("invalid_request", "cursor: pass the `next` of an answer as it is.")
 
 
@@ -103,6 +107,8 @@ async def check_placement(memory: Memory, row: PlacementRow) -> None:
             await filters.boosts(variant.options)
             await filters.limits(variant.options)
             memory.event_types.included(variant.options.include_seen)
+            if variant.options.only_seen and not variant.options.include_seen:
+                raise FoldinError("invalid_request", "only_seen needs include_seen, such as purchase.")
         except FoldinError as error:
             raise FoldinError(
                 error.code, f"{f'In the variant {variant.name}, ' if variant.name else ''}{error.detail}"

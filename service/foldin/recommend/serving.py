@@ -59,7 +59,7 @@ class Audience(NamedTuple):
         served: Served = {
             "model_version": origin.model_version or None,
             "list_id": list_id,
-            "next": plan.next_cursor(keys),
+            "next": plan.next_cursor(keys, self.memory.state.secret),
         }
         if plan.variant:
             served["variant"] = plan.variant.name

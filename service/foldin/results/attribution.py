@@ -42,7 +42,9 @@ def _clicks(lines: list[Line], click: int, like_a_click: set[int]) -> list[Line]
     """Oldest first. A view, a cart or a rating counts as a list's click on the item if that has no other."""
     clicks = [line for line in lines if line.type == click]
     clicked = {line.list_id for line in clicks}
-    for line in sorted((line for line in lines if line.type in like_a_click), key=lambda line: line.at):
+    # A rating's own time moves when it is changed.
+    timed = (line._replace(at=origin_of(line.list_id or "").at) if line.type == RATING_KEY else line for line in lines)
+    for line in sorted((line for line in timed if line.type in like_a_click), key=lambda line: line.at):
         if line.list_id not in clicked:
             clicked.add(line.list_id)
             clicks.append(line)
@@ -53,7 +55,8 @@ def _purchases(trail: Trail, clicks: list[Line], lines: list[Line]) -> Iterator[
     # A shop's orders often have whole seconds, which may put one before the click that led to it.
     seconds = [line.at // clock.SECOND for line in clicks]
     for line in net_purchases(lines):
-        list_id, before = line.list_id, bisect(seconds, line.at // clock.SECOND)
+        until = line.at if line.at % clock.DAY else line.at + clock.DAY - 1  # or only a date
+        list_id, before = line.list_id, bisect(seconds, until // clock.SECOND)
         if not list_id and before and line.at - clicks[before - 1].at <= _WINDOW:
             list_id = clicks[before - 1].list_id
         if list_id and (line.value or line.revenue):

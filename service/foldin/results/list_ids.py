@@ -9,7 +9,7 @@ from foldin import clock
 from foldin.rules import LIST_ID_DAYS
 from foldin.runtime import metrics
 
-_LONGEST = 100
+MARK_BYTES, _LONGEST = 12, 100
 
 
 class Origin(NamedTuple):
@@ -50,6 +50,10 @@ def honoured(secret: str, list_id: str | None, user_id: str | None, at: int | No
     return None
 
 
+def mark(secret: str, message: bytes, purpose: bytes) -> bytes:
+    return blake2b(message, digest_size=MARK_BYTES, key=secret.encode()[:64], person=purpose).digest()
+
+
 def _signed(secret: str, facts: str, user_id: str) -> str:
-    mark = blake2b(f"{facts} {user_id}".encode(), digest_size=12, key=secret.encode()[:64], person=b"list id").digest()
-    return f"{facts}.{urlsafe_b64encode(mark).decode()}"
+    signature = mark(secret, f"{facts} {user_id}".encode(), b"list id")
+    return f"{facts}.{urlsafe_b64encode(signature).decode()}"

@@ -20,12 +20,13 @@ Names = dict[tuple[int, int], tuple[str | None, str | None]]
 
 def placement_results(tx: Transaction, name: str, number: int | None) -> Results:
     """Of its comparison with that number, or of the present one."""
-    goal, since = placements.get_placement(tx, name).definition["goal"], _first_day(RESULTS_DAYS)
+    placements.get_placement(tx, name)
     comparisons = [each for each in placements.list_comparisons(tx) if each.placement == name]
     number = number or len(comparisons)
     if number > len(comparisons):
         raise FoldinError("not_found", f"comparison: the placement has had {len(comparisons)}.")
     comparison = comparisons[number - 1]
+    goal, since = comparison.goal, _first_day(RESULTS_DAYS)
     names, users = _names([comparison]), counts.participants_of(tx, comparison.id)
     outcomes = [defaultdict[int, float](float) for _ in names]
 

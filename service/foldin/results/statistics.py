@@ -33,7 +33,7 @@ def lift(sample: Sample, base: Sample, variants: int) -> Lift | None:
     chance that any interval ever misses is about 5% at most.
     """
     total, squares = sample.total + base.total, sample.squares + base.squares
-    if not (sample.users and base.users and total > 0):
+    if not (sample.users and base.users and total > 1e-9):
         return None
     # Each gets one more user with a typical outcome and one with none, so that no mean or variance is 0.
     typical, logarithms, own_variance = squares / total, [], 0.0

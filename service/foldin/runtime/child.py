@@ -47,7 +47,7 @@ def run_in_child(task: Callable[..., T], *arguments: object, wanted: Callable[[f
                 result: T = value
                 return result
             else:
-                raise FoldinError(*value) if kind == "refusal" else ChildFailed(value)
+                raise FoldinError(*value[:2], facts=value[2]) if kind == "refusal" else ChildFailed(value)
         raise Abandoned
     except EOFError:
         process.join()
@@ -91,10 +91,10 @@ def _main(
     try:
         sender.send(("result", task(*arguments, lambda share: sender.send(("progress", share)))))
     except FoldinError as error:
-        sender.send(("refusal", (error.code, error.detail)))
+        sender.send(("refusal", (error.code, error.detail, error.facts)))
     except OSError as error:
         detail = f"A file in FOLDIN_DATA_DIR could not be written ({error}). Its disk may be out of space."
-        sender.send(("refusal", ("disk_unavailable", detail)))
+        sender.send(("refusal", ("disk_unavailable", detail, {})))
     except MemoryError:
         sender.send(("crash", "the process ran out of memory"))
     except Exception as error:

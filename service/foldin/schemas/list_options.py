@@ -23,10 +23,13 @@ class Page(Options):
     offset: int = Field(0, ge=0, le=10**9, description="How many to skip first.")
 
 
+def _checked_condition(text: str) -> str:
+    filters.parse_filter(text)
+    return text
+
+
 def _checked_filter(text: str) -> str:
-    if text.strip():
-        filters.parse_filter(text)
-    return text.strip() and text
+    return text.strip() and _checked_condition(text)
 
 
 Filter = Annotated[str, Field(max_length=filters.MAX_LENGTH), AfterValidator(_checked_filter)]
@@ -41,7 +44,7 @@ def _from_json(value: object) -> object:
 
 
 class Boost(Options):
-    filter: Filter = Field(min_length=1)
+    filter: Annotated[str, Field(max_length=filters.MAX_LENGTH), AfterValidator(_checked_condition)]
     factor: float = Field(gt=0, le=10**6, description="What to multiply the scores by; under 1 buries.")
 
 

@@ -1,11 +1,13 @@
 """Events: any number for each user and item."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from foldin.rules import REFUND_KEY
 from foldin.store import tables
 from foldin.store.connection.transaction import STEP_ROWS, Columns, Step, Transaction
-from foldin.store.ids import ensure_keys, find_key
+from foldin.store.ids import ensure_keys, find_key, find_keys
 
 SKIP_REPEATS = "ON CONFLICT DO NOTHING"
 _EVENT = "user_key, item_key, type_key, given_at, value"
@@ -31,19 +33,37 @@ class Event(NamedTuple):
 def distinct_events(rows: Sequence[Event], arrivals: Sequence[int]) -> dict[Event, int]:
     """Each event once, with the time that it counts at. A missing or future time counts as the time of arrival."""
     distinct: dict[tuple[object, ...], tuple[Event, int]] = {}
+    prices: dict[tuple[object, ...], set[float | None]] = {}
     for row, arrival in zip(rows, arrivals, strict=True):
         given_at = arrival if row.at is None else row.at
         same = *row[:4], given_at, row.order_id
         if same in distinct:
             first = distinct[same][0]
-            revenue = row.revenue if first.revenue is None else first.revenue
-            row = row._replace(revenue=revenue, list_id=first.list_id or row.list_id)
+            # Lines at different prices, as of two sizes, add up.
+            prices[same] = prices.get(same, {first.revenue}) | {row.revenue}
+            given = [each for each in prices[same] if each is not None]
+            row = row._replace(revenue=math.fsum(given) if given else None, list_id=first.list_id or row.list_id)
         distinct[same] = row._replace(at=given_at), min(given_at, arrival)
     return dict(distinct.values())
 
 
+def _with_stored_times(tx: Transaction, rows: Sequence[Event]) -> Sequence[Event]:
+    """A line of an order that comes again with no time, as from a webhook's second try, is the one that is stored."""
+    untimed = {row for row in rows if row.order_id and row.at is None and row.type_key != REFUND_KEY}
+    if not untimed or not (users := find_keys(tx, "users", [*{row.user_id for row in untimed}])):
+        return rows
+    found = tx.rows(
+        "SELECT user_key, (SELECT id FROM items WHERE key = item_key), type_key, value, order_id, given_at "
+        f"FROM events WHERE user_key {tx.IN_LIST} AND order_id || '' {tx.IN_LIST}",
+        *(tx.as_list([*users.values()]), tx.as_list([*{row.order_id for row in untimed}])),
+    )
+    stored = {row[:-1]: row[-1] for row in found}
+    times = {row: stored.get((users.get(row.user_id), *row[1:4], row.order_id)) for row in untimed}
+    return [row._replace(at=times[row]) if row in times else row for row in rows]
+
+
 def post_events(tx: Transaction, rows: Sequence[Event]) -> None:
-    times = distinct_events(rows, tx.arrival_times(len(rows)))
+    times = distinct_events(_with_stored_times(tx, rows), tx.arrival_times(len(rows)))
     user_ids, item_ids, types, values, given_times, orders, revenues, lists = zip(*times, strict=True)
     users, items = ensure_keys(tx, "users", user_ids), ensure_keys(tx, "items", item_ids)
     columns: Columns = {

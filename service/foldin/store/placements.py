@@ -25,6 +25,7 @@ class PlacementRow(NamedTuple):
 class Comparison(NamedTuple):
     id: int
     placement: str
+    goal: Any
     variants: list[dict[str, Any]]
 
 
@@ -42,8 +43,8 @@ def get_placement(tx: Transaction, name: str) -> PlacementRow:
 
 def list_comparisons(tx: Transaction) -> list[Comparison]:
     """Oldest first."""
-    rows = tx.rows("SELECT id, placement, variants FROM comparisons ORDER BY id")
-    return [Comparison(number, placement, orjson.loads(variants)) for number, placement, variants in rows]
+    rows = tx.rows("SELECT id, placement, goal, variants FROM comparisons ORDER BY id")
+    return [Comparison._make((*first, orjson.loads(variants))) for *first, variants in rows]
 
 
 def put_placement(tx: Transaction, name: str, definition: dict[str, Any], *, since: int | None = None) -> PlacementRow:
@@ -57,8 +58,9 @@ def put_placement(tx: Transaction, name: str, definition: dict[str, Any], *, sin
     (now,), variants = tx.arrival_times(1), definition["variants"]
     goes_on = name in stored and stored[name].definition["variants"] == variants
     row = PlacementRow(name, definition, stored[name].comparison if goes_on else since or now, now)
-    if not goes_on:
-        tx.execute(tables.comparisons.insert().values(id=row.comparison, placement=name, variants=_json(variants)))
+    tx.run("DELETE FROM comparisons WHERE id = ?", row.comparison)
+    comparison = {"id": row.comparison, "placement": name, "goal": definition["goal"], "variants": _json(variants)}
+    tx.execute(tables.comparisons.insert().values(comparison))
     tx.run("DELETE FROM placements WHERE name = ?", name)
     tx.execute(tables.placements.insert().values(row._asdict() | {"definition": _json(definition)}))
     tx.announce("placements")

@@ -1,6 +1,7 @@
 """The purchases that refunds have left."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import groupby, starmap
 from typing import NamedTuple
 
@@ -40,38 +41,44 @@ def net_purchases(lines: Sequence[Line]) -> list[Line]:
     without one it takes a whole purchase. A credit note has a number of its own, so a quantity whose order is unknown
     counts as if it named none. Without a revenue of its own, it pays back what the quantity had cost.
     """
-    purchases = sorted((line for line in lines if line.type != REFUND_KEY), key=_by_time, reverse=True)
+    purchases = sorted((line for line in lines if line.type != REFUND_KEY), key=_by_time)
     left, earned = [line.value or 1 for line in purchases], [line.revenue or 0 for line in purchases]
-    of_order: dict[str, list[int]] = {}
-    for place, line in enumerate(purchases):
-        of_order.setdefault(line.order_id, []).append(place)
-    orders, refunds = of_order.keys() - {""}, (line for line in lines if line.type == REFUND_KEY)
-    for refund in sorted(refunds, key=lambda line: (line.order_id not in orders, *_by_time(line))):
-        if is_named := refund.order_id in orders:
-            places: Iterable[int] = of_order[refund.order_id]
-        else:
-            places = of_order.get("", ()) if refund.order_id and not refund.value else range(len(purchases))
-        due = refund.value
-        for place in places:
-            if (left[place] or (is_named and earned[place] and not due)) and (
-                is_named or _follows(refund, purchases[place])
-            ):
-                counted = (
-                    min(due, left[place]) if purchases[place].value else due
-                )  # one of no stated quantity goes whole
+
+    def take(refund: Line, places: list[int], *, is_named: bool) -> None:
+        """From the end of ``places``, which loses the purchases that are used up."""
+        due, latest = refund.value, places[-1:]
+        while places:
+            if left[place := places[-1]]:
+                # A purchase of no stated quantity goes whole.
+                counted = min(due, left[place]) if purchases[place].value else due
                 taken = counted if counted and purchases[place].value else left[place]
-                if refund.revenue is None:
-                    earned[place] -= earned[place] * (taken / left[place] if left[place] else 1)
-                else:
-                    earned[place] = max(earned[place] - refund.revenue * (counted / refund.value if due else 1), 0)
-                left[place], due = round(left[place] - taken, 9), round(due - counted, 9)
-                if due <= 0:
-                    break
+                share = counted / refund.value if due else 1
+                back = earned[place] * taken / left[place] if refund.revenue is None else refund.revenue * share
+                earned[place], left[place] = max(earned[place] - back, 0), round(left[place] - taken, 9)
+                if (due := round(due - counted, 9)) <= 0:
+                    return
+            places.pop()
+        if is_named and latest:  # the goods are back already, and this is more of their price
+            places += latest
+            back = earned[latest[0]] if refund.revenue is None else refund.revenue * (due / refund.value if due else 1)
+            earned[latest[0]] = max(earned[latest[0]] - back, 0)
+
+    of_order: defaultdict[str, list[int]] = defaultdict(list)
+    for place, line in enumerate(purchases):
+        of_order[line.order_id].append(place)
+    orders, refunds = of_order.keys() - {""}, sorted((line for line in lines if line.type == REFUND_KEY), key=_by_time)
+    for refund in refunds:
+        if refund.order_id in orders:
+            take(refund, of_order[refund.order_id], is_named=True)
+    earlier, without_order, reached = list[int](), list[int](), 0
+    for refund in sorted(refunds, key=lambda line: line.at == NO_TIME):
+        while reached < len(purchases) and (purchases[reached].at <= refund.at or refund.at == NO_TIME):
+            earlier.append(reached)
+            without_order += [reached] * (not purchases[reached].order_id)
+            reached += 1
+        if refund.order_id not in orders:
+            take(refund, without_order if refund.order_id and not refund.value else earlier, is_named=False)
     return [line._replace(value=left[place], revenue=earned[place]) for place, line in enumerate(purchases)]
-
-
-def _follows(refund: Line, purchase: Line) -> bool:
-    return refund.at == NO_TIME or purchase.at <= refund.at
 
 
 def _by_time(line: Line) -> tuple[int, str, float]:

@@ -13,7 +13,7 @@ from foldin.store.ids import ensure_keys, find_key
 REPLACE_OLDER = """
     ON CONFLICT (user_key, item_key) DO UPDATE
     SET rating = excluded.rating, at = excluded.at, seq = excluded.seq, bulk = excluded.bulk,
-    list_id = coalesce(excluded.list_id, ratings.list_id)
+    list_id = coalesce(ratings.list_id, excluded.list_id)
     WHERE excluded.at > ratings.at OR (excluded.at = ratings.at AND excluded.rating <> ratings.rating)
 """
 # A request is deliberate, so it also undoes a delete: a client with a slow clock must not lose its rating.

@@ -182,7 +182,12 @@ placements = Table(
 
 # A placement's time with one set of variants. Its id is when it began. Lists without a placement have comparison 0.
 comparisons = Table(
-    "comparisons", metadata, _key("id", BigInteger), _column("placement", Text), _column("variants", Text)
+    "comparisons",
+    metadata,
+    _key("id", BigInteger),
+    _column("placement", Text),
+    _column("variants", Text),
+    _column("goal", Text),
 )
 
 # These three are written without the lock on `state`, so they name a user by the hash of the id, which needs no key.

@@ -20,7 +20,7 @@ from foldin.runtime.cache import scratch_folder
 from foldin.settings import Settings
 from foldin.store import configuration, events, ids, items, ratings, removal
 from foldin.store.connection import CHUNK_SECONDS, Database, Transaction, let_others_write
-from foldin_core.arrays import Offsets
+from foldin_core.arrays import Doubles, Offsets
 from foldin_core.progress import Progress, part_of
 
 _CHECKING_SHARE = 0.2
@@ -35,41 +35,48 @@ def import_file(
 ) -> dict[str, Any]:
     """Check the whole file, store its good rows and return the report. It is safe to run again."""
     if options.sync and kind != "items":
-        raise FoldinError("invalid_request", "Only items can be synced: leave out --sync (?sync=true).")
+        raise FoldinError("invalid_request", "sync: only items can be synced.")
     with closing(Database(settings)) as database, scratch_folder(settings) as folder:
         options, type_keys = _complete(options, kind, path, database, settings)
         checking, storing = part_of(progress, 0, _CHECKING_SHARE), part_of(progress, _CHECKING_SHARE, 1)
         with ingest.read_file(path, kind, options, work_dir=folder, name=name, progress=checking) as checked:
             report = checked.report
             scale = checked.scale if report.accepted else None
+            gone = _gone_from(checked, database, force=options.force) if options.sync else []
+            facts = {
+                "kind": kind,
+                "dry_run": options.dry_run,
+                "hidden": len(gone),
+                "rating_scale": str(scale) if scale else None,
+            }
+            if options.dry_run:
+                return {**facts, **asdict(report), "held_back": 0, "changed": 0, "seq": 0}
             if scale and not options.scale:
                 with database.write() as tx:
                     configuration.set_scale(tx, scale, fixed=False)
-            gone = _gone_from(checked, database, name, force=options.force) if options.sync else []
             loader = _Loader(database, report.accepted + len(gone), storing)
             with loader.holding_off_training():
                 if kind == "items":
                     loader.store_items(checked, {"in_feed": True} if options.sync else {})
                     loader.hide(gone)
                 else:
-                    loader.store_feedback(checked, type_keys, options.now)
+                    loader.store_feedback(checked, type_keys, options)
     if loader.held_back:
         report.withdraw(_HELD_BACK, loader.held_back)
         report.notes.append("Only a request, or a row with a later time, stores what was held back.")
     if loader.too_large:
         report.withdraw(_TOO_LARGE, len(loader.too_large), loader.too_large[0])
-    stored = {"hidden": len(gone), "held_back": loader.held_back, "changed": loader.changed, "seq": loader.seq}
-    return {"kind": kind, **asdict(report), **stored, "rating_scale": str(scale) if scale else None}
+    return {**facts, **asdict(report), "held_back": loader.held_back, "changed": loader.changed, "seq": loader.seq}
 
 
-def _gone_from(feed: ingest.CheckedFile, database: Database, name: str, *, force: bool) -> list[str]:
+def _gone_from(feed: ingest.CheckedFile, database: Database, *, force: bool) -> list[str]:
     """The items that are shown now, and that the feed lacks. One whose row is bad has not gone."""
     with database.read() as tx:
         shown = items.shown_ids(tx)
     gone = sorted(set(shown).difference(feed.item_ids, feed.skipped_ids))
     if 2 * len(gone) > len(shown) and not force:
-        detail = f"{name}: it lacks {len(gone):,} of the {len(shown):,} items that are shown, such as {gone[0]!r}."
-        raise FoldinError("invalid_file", f"{detail} Nothing was changed. To hide them all, add --force (?force=true).")
+        cause = f"The feed lacks {len(gone):,} of the {len(shown):,} items that are shown, such as {gone[0]!r}."
+        raise ingest.invalid(f"{cause} Nothing was changed.", ingest.remedy("hide them all", "force"))
     return gone
 
 
@@ -79,7 +86,7 @@ def _complete(
     """The caller's options with what the database and the settings add, and the keys of the event types."""
     with path.open("rb") as file:
         file_digest = hashlib.file_digest(file, "sha256").hexdigest()
-    with database.write() as tx:
+    with database.read() if options.dry_run else database.write() as tx:
         type_keys = {name: known.key for name, known in configuration.event_types(tx).items() if known.accepted}
         scale_is_open = kind == "ratings" and not (tx.state.scale_fixed or ratings.any_ratings(tx))
         options = replace(
@@ -87,9 +94,20 @@ def _complete(
             scale=None if scale_is_open else tx.state.scale,
             event_types=list(type_keys),
             max_bytes=settings.max_file_bytes,
-            now=configuration.first_arrival(tx, file_digest),
+            now=clock.now() if options.dry_run else configuration.first_arrival(tx, file_digest),
         )
     return options, type_keys
+
+
+def _import_ratings(
+    tx: Transaction, columns: dict[str, Any], values: Doubles, type_of_zeros: int | None
+) -> tuple[int, int]:
+    if type_of_zeros is None:
+        return ratings.import_ratings(tx, columns | {"rating": values})
+    rated, seen = ({name: column[part] for name, column in columns.items()} for part in (values != 0, values == 0))
+    seen |= {"type_key": np.full(len(seen["at"]), type_of_zeros), "value": values[values == 0], "given_at": seen["at"]}
+    one, other = ratings.import_ratings(tx, rated | {"rating": values[values != 0]}), events.import_events(tx, seen)
+    return one[0] + other[0], one[1] + other[1]
 
 
 def _event_columns(
@@ -154,7 +172,7 @@ class _Loader:
         for records in checked.items(50_000):
             for tx, span in self._chunks(len(records)):
                 self.changed += items.put_items(
-                    tx, [{**each, **extra} for each in records[span]], self.too_large.append
+                    tx, [{**extra, **each} for each in records[span]], self.too_large.append
                 )
 
     def hide(self, gone: list[str]) -> None:
@@ -162,7 +180,10 @@ class _Loader:
             still_there = ids.find_keys(tx, "items", gone[span])
             items.put_items(tx, [{"item_id": item_id, "in_feed": False} for item_id in still_there])
 
-    def store_feedback(self, checked: ingest.CheckedFile, type_keys: Mapping[str, int], arrival: int) -> None:
+    def store_feedback(
+        self, checked: ingest.CheckedFile, type_keys: Mapping[str, int], options: ingest.ReadOptions
+    ) -> None:
+        arrival = options.now
         keys_of_types = np.array([type_keys[name] for name in checked.event_types], np.int32)
         users, item_names = _Names("users", checked.user_ids), _Names("items", checked.item_ids)
         for batch in checked.batches(500_000):
@@ -185,7 +206,8 @@ class _Loader:
                 order = np.lexsort((columns["item_key"], columns["user_key"]))
                 columns, rows = {name: column[order] for name, column in columns.items()}, rows[order]
                 if batch.types is None:
-                    changed, held_back = ratings.import_ratings(tx, columns | {"rating": batch.values[rows]})
+                    view = type_keys["view"] if options.zeros == "events" else None
+                    changed, held_back = _import_ratings(tx, columns, batch.values[rows], view)
                 else:
                     columns["type_key"] = keys_of_types[batch.types[rows]]
                     changed, held_back = events.import_events(tx, columns | _event_columns(tx, checked, batch, rows))

@@ -1,7 +1,7 @@
 import pytest
 
 from foldin.errors import FoldinError
-from foldin.ingest import parse_columns
+from foldin.ingest import parse_pairs
 from tests.service.ingest.reading import micros, read, refusal
 
 
@@ -41,11 +41,13 @@ def test_unknown_names_are_never_taken_for_data():
     content = "wer,was,wie\n1,2,3\n4,5,1\n"
     assert "1 'wer', 2 'was', 3 'wie'" in refusal(content)
     for columns in ("user_id=wer,item_id=was,rating=wie", "user_id=1,item_id=2,rating=3"):
-        assert read(content, columns=parse_columns(columns), strict=True).rows[0] == ("1", "2", 3, None)
+        assert read(content, columns=parse_pairs(columns, "columns"), strict=True).rows[0] == ("1", "2", 3, None)
 
 
 def test_positions_can_be_swapped_and_a_field_left_out():
-    assert read("1,2,3,x\n", columns=parse_columns("user_id=2,item_id=1,timestamp=")).rows == [("2", "1", 3, None)]
+    assert read("1,2,3,x\n", columns=parse_pairs("user_id=2,item_id=1,timestamp=", "columns")).rows == [
+        ("2", "1", 3, None)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -53,13 +55,13 @@ def test_positions_can_be_swapped_and_a_field_left_out():
     [("user=1", "ratings have user_id"), ("user_id=9", "No column"), ("user_id=1,item_id=1", "two fields")],
 )
 def test_a_wrong_columns_option_is_explained(columns, cause):
-    assert cause in refusal("user,item,rating\n1,2,3\n", columns=parse_columns(columns))
+    assert cause in refusal("user,item,rating\n1,2,3\n", columns=parse_pairs(columns, "columns"))
 
 
 @pytest.mark.parametrize("text", ["user_id", "=1", "user_id=1,user_id=2"])
 def test_a_malformed_columns_option_is_refused(text):
-    with pytest.raises(FoldinError, match="--columns"):
-        parse_columns(text)
+    with pytest.raises(FoldinError, match="columns: cannot use"):
+        parse_pairs(text, "columns")
 
 
 def test_a_wide_file_without_a_header_is_not_guessed():
@@ -99,5 +101,5 @@ def test_the_type_option_fills_in_and_never_overrides():
 
 
 def test_events_need_a_known_type():
-    assert "--type (?type=)" in refusal("user,item\n1,2\n", "events")
+    assert "--type TYPE (?type=TYPE)" in refusal("user,item\n1,2\n", "events")
     assert "FOLDIN_EVENT_WEIGHTS" in refusal("user,item\n1,2\n", "events", event_type="stare")

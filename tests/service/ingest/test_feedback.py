@@ -120,7 +120,7 @@ def test_a_value_that_reads_two_ways_is_refused(value):
 
 
 def test_future_times_count_as_now_before_duplicates_are_resolved():
-    content = "user,item,rating,time\nu,i,1,9000\nu,i,2,8000\nu,i,3,\n"
+    content = "user,item,rating,time\nu,i,1,900000\nu,i,2,800000\nu,i,3,\n"
     assert read(content, now=5 * 10**9).rows == [("u", "i", 2, 5 * 10**9)]
 
 
@@ -130,13 +130,13 @@ def test_duplicates_are_resolved_across_blocks_chunks_and_buckets(kind, monkeypa
     monkeypatch.setattr(feedback, "CHUNK_ROWS", 300)
     monkeypatch.setattr(sorting, "BUCKET_ROWS", 200)
     pick = random.Random(1).choice
-    choices = ("abcdefghij", "klmnopq", ["view", "cart"], [1.0, 2.0, 3.0], [None, -5, 7])
+    choices = ("abcdefghij", "klmnopq", ["view", "cart"], [1.0, 2.0, 3.0], [None, -500_000, 700_000])
     rows = [tuple(map(pick, choices)) for _ in range(1500)]
     content = "user,item,type,value,time\n" + "".join(
         "{},{},{},{},{}\n".format(*row) + "\n" * (at % 400 == 0) for at, row in enumerate(rows)
     )
     timed = [(*row[:4], row[4] and row[4] * 10**6) for row in rows]
-    oldest_first = sorted(timed, key=lambda row: row[4] or -(10**9))
+    oldest_first = sorted(timed, key=lambda row: row[4] or -(10**15))
     latest = {(user, item): (user, item, value, time) for user, item, _, value, time in oldest_first}
     assert read(content, kind).rows == sorted(set(timed) if kind == "events" else latest.values(), key=repr)
 

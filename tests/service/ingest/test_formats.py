@@ -137,8 +137,8 @@ def test_parquet_with_binary_strings_and_a_column_that_duckdb_has_too(tmp_path):
 
 
 def test_json_keys_may_first_appear_late():
-    content = '{"user":1,"item":1,"rating":1}\n' * 400 + '{"user":1,"item":2,"rating":1,"timestamp":5}\n'
-    assert read(content).rows[1] == ("1", "2", 1, 5_000_000)
+    content = '{"user":1,"item":1,"rating":1}\n' * 400 + '{"user":1,"item":2,"rating":1,"timestamp":500000}\n'
+    assert read(content).rows[1] == ("1", "2", 1, 5 * 10**11)
 
 
 def test_a_json_array_may_span_many_blocks():

@@ -110,6 +110,7 @@ def test_items_that_break_a_rule_are_skipped():
         ("price", ["4,50", "1.299,00", "2,125"], [4.5, 1299, 2.125]),
         ("price", ["£4.50", "-3"], [4.5, -3]),
         ("price", ["4.50", "ask us"], ["4.50", "ask us"]),
+        ("price", [*(f"{n},50" for n in range(9)), "ask us"], [*(n + 0.5 for n in range(9)), "ask us"]),
         ("in stock", ["TRUE", "false", "Yes"], [True, False, True]),
         ("shelf", ["12", "007"], ["12", "007"]),
         ("supplier_id", ["12", "7"], ["12", "7"]),
@@ -118,7 +119,7 @@ def test_items_that_break_a_rule_are_skipped():
         ("note", ["none", "-"], ["none", "-"]),
     ],
 )
-def test_a_column_of_a_text_file_has_the_type_that_all_its_cells_agree_on(name, cells, values):
+def test_a_column_of_a_text_file_has_the_type_that_its_cells_agree_on(name, cells, values):
     found = items(f"sku,{name}\n" + "".join(f'a{row},"{cell}"\n' for row, cell in enumerate(cells)))
     assert json.dumps([item["metadata"].get(name) for item in found]) == json.dumps(values)
 

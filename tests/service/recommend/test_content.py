@@ -52,13 +52,13 @@ def test_items_are_similar_by_their_embeddings(first_day):
     assert "embedding" not in first_day.as_user("someone").get("/v1/items/v0")
 
 
-def test_a_new_item_reaches_the_right_lists_and_its_own_feedback_takes_over(site):
+def test_a_new_item_reaches_the_right_lists_and_its_own_feedback_takes_over(sqlite_site):
     def place(item):
         viewed = [{"item_id": each, "type": "view", "timestamp": 1e9} for each in (item, item + 1, item + 2)]
         items = server.post("/v1/recommendations", {"events": viewed, "n": 500})["items"]
         return [each["item_id"] for each in items].index("new")
 
-    server = stock(site.serve())
+    server = stock(sqlite_site.serve())
     server.post("/v1/items", {"item_id": "new", "title": f"{range_name(120)} cake stand", "categories": ["China"]})
     eventually(lambda: place(120) < 15)
     assert place(250) > 30
@@ -71,7 +71,7 @@ def test_a_new_item_reaches_the_right_lists_and_its_own_feedback_takes_over(site
 
     before = place(120), similar(server, "new", 10)
     server.kill()
-    server = site.serve()
+    server = sqlite_site.serve()
     assert (place(120), similar(server, "new", 10)) == before
 
     server.post("/v1/events", {"user_id": "first", "item_id": "new", "type": "view"})

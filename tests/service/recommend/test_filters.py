@@ -121,6 +121,7 @@ def test_a_filter_may_name_a_field_of_the_context_item(shop):
         ("stock > 0 AND prise < 5", "field 'prise'; did you mean 'price' at character 15 (stock > 0 AND <here>prise"),
         ("price < cheap", "price holds numbers, which cannot be compared with 'cheap' at character 9"),
         ("price IN [1, one]", "at character 14"),
+        ("price > 2026-05-01", "price holds numbers"),
         ("brand > 5", "brand holds text, and only numbers and dates have an order"),
         ("price < 5 AND", "expected a field at character 14"),
         ("price << 5", "expected a value at character 8"),
@@ -175,7 +176,7 @@ def test_a_private_key_with_a_dot_is_not_taken_for_part_of_a_public_one(server, 
 
 def test_dates_have_an_order(server, item):
     server.post("/v1/items", {"item_id": item, "metadata": {"added": "2024-05-01T12:00:00+02:00"}})
-    filters = ["added > 2024-05-01", "added < '2024-05-01T10:00:00Z'", "added 2024-01-01 TO 2024-12-31"]
+    filters = ["added <= 2024-05-01", "added < '2024-05-01T10:00:00Z'", "added 2024-01-01 TO 2024-05-01"]
     assert [server.get("/v1/items", filter=text)["total"] for text in filters] == [1, 0, 1]
 
 

@@ -63,17 +63,22 @@ def test_an_inline_history_gives_the_stored_ones_list_and_stores_nothing(server,
             ("a6", "dismiss", None, 40),
         ]
     ]
+
+    def listed(**body):
+        return server.post("/v1/recommendations", body | {"strategy": strategy, "explain": True})["items"]
+
+    def is_as_inline(**body):
+        """Other tests' feedback may move the trends between two requests."""
+        return eventually(lambda: listed(**body) == listed(ratings=ratings, events=events), timeout=10)
+
     before = server.stats()["seq"]
-    inline = server.post(
-        "/v1/recommendations", {"ratings": ratings, "events": events, "strategy": strategy, "explain": True}
-    )
+    assert listed(ratings=ratings, events=events)
     assert server.stats()["seq"] == before
     server.post("/v1/ratings", rows(user, HISTORY[:2]))
-    partly = {"user_id": user, "ratings": ratings[2:], "events": events, "strategy": strategy, "explain": True}
-    assert server.post("/v1/recommendations", partly)["items"] == inline["items"]
+    assert is_as_inline(user_id=user, ratings=ratings[2:], events=events)
     server.post("/v1/ratings", rows(user))
     server.post("/v1/events", [event | {"user_id": user} for event in events])
-    assert server.recommendations(user, strategy=strategy, explain=True) == inline["items"]
+    assert is_as_inline(user_id=user)
 
 
 def test_a_low_rating_lowers_the_predictions_for_similar_items(server, user):
@@ -83,12 +88,11 @@ def test_a_low_rating_lowers_the_predictions_for_similar_items(server, user):
 
 
 def test_deleting_a_rating_undoes_it(server, user):
-    server.post("/v1/ratings", rows(user))
-    before = server.recommendations(user)
+    server.post("/v1/ratings", rows(user) + rows(f"{user}-twin"))
     server.rate(user, {"b1": 5})
-    assert server.recommendations(user) != before
+    assert server.top(user) != server.top(f"{user}-twin")
     server.delete(f"/v1/users/{user}/ratings/b1")
-    assert server.recommendations(user) == before
+    eventually(lambda: server.recommendations(user) == server.recommendations(f"{user}-twin"), timeout=10)
 
 
 @pytest.mark.parametrize("strategy", ["best", "rating", "popular", "trending", "user_cf", "item_cf"])

@@ -53,8 +53,10 @@ def test_orders_and_revenue_are_kept_and_only_a_server_sends_revenue(server, ite
     event = {"user_id": user, "item_id": item, "type": "purchase", "timestamp": 1e9, "order_id": 1001}
     server.post("/v1/items", {"item_id": item})
     assert server.as_user(user).http.post("/v1/events", json=event | {"revenue": 9}).status_code == 403
+    assert server.as_user(user).http.post("/v1/events", json=event | {"type": "refund"}).status_code == 403
     server.as_user(user).post("/v1/events", event)
-    server.post("/v1/events", [event, event | {"revenue": 9.5}])
+    server.post("/v1/events", [event, *(event | {"revenue": price} for price in (4, 5.5, 4))])
+    server.post("/v1/events", event | {"revenue": 9.5, "timestamp": None})  # a webhook's second try
     server.post(f"/v1/users/{user}-account/merge", {"from_user_id": user})
     (stored,) = server.get(f"/v1/users/{user}-account/events")["items"]
     assert (stored["order_id"], stored["revenue"]) == ("1001", 9.5)
@@ -64,6 +66,7 @@ INVOICES = """InvoiceNo,StockCode,Quantity,InvoiceDate,UnitPrice,CustomerID,Tota
 536365,mug,6,2010-12-01 08:26:00,2.55,17850.0,99
 536365,pot,1,2010-12-01 08:26:00,free,17850.0,99
 536366,mug,6,2010-12-01 08:26:00,2.55,17850.0,99
+536366,mug,6,2010-12-01 08:26:00,1.00,17850.0,99
 ,jug,2,2010-12-02 09:00:00,1.10,17850.0,99
 C536379,jug,-2,2010-12-03 09:41:00,1.10,17850.0,99
 """
@@ -82,7 +85,7 @@ def test_an_invoice_file_gives_orders_revenue_and_refunds_and_survives_an_export
         ("jug", "purchase", "", 2.2),
         ("jug", "refund", "C536379", 2.2),
         ("mug", "purchase", "536365", 15.3),
-        ("mug", "purchase", "536366", 15.3),
+        ("mug", "purchase", "536366", 21.3),
         ("pot", "purchase", "536365", None),
     ]
     assert server.stats()["events"] == 3

@@ -65,6 +65,8 @@ def test_rules_reach_items_far_down_a_large_catalogue(sqlite_site):
     server = sqlite_site.serve()
     records = [{"item_id": f"{n:04}", "metadata": {"brand": f"b{max(n - 4990, 0)}", "n": n}} for n in range(5000)]
     server.post("/v1/items", records)
+    assert server.top("me", n=2, boost='[{"filter": "n < 60", "factor": 0.1}]') == ["0060", "0061"]  # all score 0
+    assert server.http.post("/v1/recommendations", json={"boost": [{"filter": " ", "factor": 2}]}).status_code == 422
     server.post("/v1/events", [{"user_id": "u", "item_id": each["item_id"], "type": "view"} for each in records])
     options = {"strategy": "popular", "n": 3}
     assert server.top("me", limit_per='{"brand": 1}', **options) == ["0000", "4991", "4992"]

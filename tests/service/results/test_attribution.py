@@ -36,6 +36,14 @@ CLICK = event("click", 0, True)
         ([CLICK, event("purchase", 8, revenue=10), event("purchase", -1, revenue=10)], (1, 0, 0)),
         ([event("purchase", 1, True, revenue=10)], (0, 1, 10)),
         ([event("click", 0), event("purchase", 1, revenue=10)], (0, 0, 0)),
+        (
+            [
+                CLICK,
+                event("purchase", 1, value=1, revenue=10, order_id="A"),
+                *(event("refund", day, value=1, revenue=day, order_id="A") for day in (2, 8)),
+            ],
+            (1, 0, 0),
+        ),
         ([CLICK, CLICK, event("view", 1, True), event("dismiss", 2, True)], (1, 0, 0)),
         ([event("view", 0, True), event("cart", 1, True), event("purchase", 2)], (1, 1, 0)),
         ([CLICK, event("purchase", 1, revenue=10), event("refund", 9)], (1, 0, 0)),
@@ -78,6 +86,16 @@ def test_the_latest_click_takes_a_purchase_also_from_a_file(server, placement, u
     credits = map(json.loads, server.http.get("/v1/admin/exports/credits").text.splitlines())
     earned = {row["revenue"]: row["placement"] for row in credits if row["user_id"] == user and row["revenue"]}
     assert earned == {1: name, 20: None, 300: name}
+
+
+def test_a_changed_rating_keeps_its_credit_and_so_does_a_purchase_with_only_a_date(server, placement, user, item):
+    name = placement()
+    server.rate(user, {item: 4}, list_id=list_id(server, user, name))
+    server.upload(
+        "events", f"user,item,date,revenue\n{user},{item},{time.strftime('%F', time.gmtime())},5", type="purchase"
+    )
+    server.rate(user, {item: 5}, list_id=list_id(server, user, None))
+    assert +figures(server, name)[None] == {"users": 1, "lists": 1, "clicks": 1, "purchases": 1, "revenue": 5}
 
 
 def test_a_wrong_list_id_credits_nothing_and_costs_no_feedback(server, placement, user, item):

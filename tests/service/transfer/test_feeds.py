@@ -25,6 +25,12 @@ def test_a_sync_hides_what_has_gone_and_brings_back_only_what_it_hid(site):
     assert (refused.status_code, "lacks 5 of the 6" in refused.json()["detail"], shown()) == (422, True, "abcdef")
     assert server.upload("items", feed("a"), sync=True, force=True)["hidden"] == 5
     assert shown() == "a"
+    for content in ("sku,sale,price\na,1,2\n", "sku,sale,price\na,,3\na,,\n"):
+        server.upload("items", content, sync=True)
+    assert server.get("/v1/items/a")["metadata"] == {"price": 3}
+    for status, expected in (("draft", ""), ("active", "a")):
+        server.upload("items", f"sku,status\na,{status}\nh,active\n")
+        assert shown() == expected
     assert server.http.post("/v1/admin/imports/ratings?sync=true", content="a,b,1").status_code == 422
 
 

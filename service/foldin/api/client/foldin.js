@@ -40,8 +40,16 @@ export class Foldin {
 
   async page(rows) {
     const { user_id } = await this.#current();
-    const who = user_id ? { user_id } : { events: recentEvents() };
-    return (await this.request("/v1/pages", { ...who, rows })).rows;
+    const events = user_id ? [] : recentEvents();
+    try {
+      return (await this.request("/v1/pages", { user_id, events, rows })).rows;
+    } catch (error) {
+      const place = /^events\[(\d+)\]/.exec(error.message)?.[1];
+      if (!place) throw error;
+      console.warn("foldin:", error.message);
+      keepEvents(events.filter((_, each) => each !== Number(place))); // or it would spoil every later list
+      return (await this.request("/v1/pages", { rows })).rows;
+    }
   }
 
   async rate(item_id, rating, more = {}) {
@@ -51,7 +59,7 @@ export class Foldin {
   async event(item_id, type, more = {}) {
     const { user_id } = await this.#current();
     if (user_id) return this.#write("/v1/events", [{ item_id, type, ...more }]);
-    remember({ item_id, type, timestamp: Date.now() });
+    keepEvents([...recentEvents(), { item_id, type, timestamp: Date.now() }]);
     if (type === "click" && more.list_id) await this.request("/v1/visitor-events", { type, list_id: more.list_id });
   }
 
@@ -135,9 +143,9 @@ function recentEvents() {
   }
 }
 
-function remember(event) {
+function keepEvents(events) {
   try {
-    localStorage.setItem("foldin-events", JSON.stringify([...recentEvents(), event].slice(-KEPT_EVENTS)));
+    localStorage.setItem("foldin-events", JSON.stringify(events.slice(-KEPT_EVENTS)));
   } catch {}
 }
 
@@ -148,7 +156,8 @@ function valueOf(item, path) {
 }
 
 function isWebAddress(text) {
-  return text.trim() !== "" && URL.canParse(text, document.baseURI) && /^https?:$/.test(new URL(text, document.baseURI).protocol);
+  const link = Object.assign(document.createElement("a"), { href: text });
+  return text.trim() !== "" && /^https?:$/.test(link.protocol);
 }
 
 function fill(node, item) {
@@ -157,9 +166,11 @@ function fill(node, item) {
   for (const { name, value } of [...(node.attributes ?? [])]) {
     if (NEVER_FILLED.test(name) || value.search(FIELD) < 0) continue;
     const isAddress = ADDRESSES.includes(name);
-    const filled = value.replace(FIELD, (_, path, place) =>
-      isAddress && place > 0 ? encodeURIComponent(valueOf(item, path)) : valueOf(item, path),
-    );
+    const filled = value.replace(FIELD, (_, path, place) => {
+      if (!isAddress || !place) return valueOf(item, path);
+      const encoded = encodeURIComponent(valueOf(item, path));
+      return path in item ? encoded : encoded.replaceAll("%2F", "/"); // metadata may hold a path
+    });
     if (isAddress && !isWebAddress(filled)) node.removeAttribute(name);
     else node.setAttribute(name, filled);
   }
@@ -226,10 +237,13 @@ export class FoldinList extends HTMLElement {
 
   async #load(cursor) {
     const turn = ++this.#turn;
-    const [placement, items, n, filter] = FoldinList.observedAttributes.map((name) => this.getAttribute(name) || undefined);
+    const given = FoldinList.observedAttributes.map((name) => this.getAttribute(name) || undefined);
+    const [placement, items, n, filter] = given;
     try {
       const ids = items?.startsWith("[") ? JSON.parse(items) : items?.trim().split(/\s+/);
-      const list = await ask(this, { placement, items: ids, n: n && Number(n), filter, cursor, details: true });
+      const others = [...document.querySelectorAll("foldin-list")].filter((list) => list !== this && #cards in list);
+      const exclude = others.flatMap((list) => [...list.#cards.values()].map((each) => each.item_id)).slice(-1000);
+      const list = await ask(this, { placement, items: ids, n: n && Number(n), filter, cursor, exclude, details: true });
       if (turn !== this.#turn) return;
       this.#show(list, Boolean(cursor));
       this.#announce(this.#cards.size ? "ready" : "empty", "foldin-load", list);
@@ -269,8 +283,8 @@ export class FoldinList extends HTMLElement {
   #watch({ target, intersectionRatio, intersectionRect }) {
     const isOn = intersectionRatio >= SEEN_SHARE || intersectionRect.height >= SEEN_SHARE * innerHeight;
     if (isOn && !this.#onScreen.has(target)) {
-      const look = () => document.hidden || target.checkVisibility?.({ visibilityProperty: true }) === false || this.#seen(target);
-      this.#onScreen.set(target, setInterval(look, SEEN_MS));
+      const isCovered = () => document.hidden || target.checkVisibility?.({ visibilityProperty: true }) === false;
+      this.#onScreen.set(target, setInterval(() => isCovered() || this.#seen(target), SEEN_MS));
     } else if (!isOn) {
       clearInterval(this.#onScreen.get(target));
       this.#onScreen.delete(target);

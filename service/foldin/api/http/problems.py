@@ -1,12 +1,13 @@
 """Errors as RFC 9457 problem documents."""
 
 from http import HTTPStatus
-from typing import Annotated, Any
+from typing import Annotated, Any, NotRequired
 
 from pydantic import Field, ValidationError
 from typing_extensions import TypedDict
 
 from foldin.errors import STATUS, FoldinError
+from foldin.ingest import Remedy
 
 MEDIA_TYPE = "application/problem+json"
 _SHOWN = 5
@@ -19,9 +20,14 @@ class Problem(TypedDict):
     code: Annotated[str, Field(json_schema_extra={"enum": list(STATUS)})]
     detail: str
     request_id: str
+    cause: NotRequired[str]
+    """For a refused file: `detail` without the columns and the remedies, which follow."""
+    columns: NotRequired[list[str]]
+    remedies: NotRequired[list[Remedy]]
+    unknown_types: NotRequired[dict[str, int]]
 
 
-def problem(error: FoldinError, request_id: str) -> Problem:
+def problem(error: FoldinError, request_id: str) -> dict[str, Any]:
     status = STATUS[error.code]
     return {
         "type": "about:blank",
@@ -30,6 +36,7 @@ def problem(error: FoldinError, request_id: str) -> Problem:
         "code": error.code,
         "detail": error.detail,
         "request_id": request_id,
+        **error.facts,
     }
 
 

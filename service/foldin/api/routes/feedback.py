@@ -14,7 +14,7 @@ from foldin.errors import FoldinError
 from foldin.recommend.items import is_known
 from foldin.results.counter import IMPRESSIONS, VISITOR_CLICKS, note_feedback
 from foldin.results.list_ids import honoured, origin_of
-from foldin.rules import CLICK, IMPRESSION
+from foldin.rules import CLICK, IMPRESSION, REFUND
 from foldin.schemas.answers import Accepted, EventPage, RatingPage
 from foldin.schemas.bodies import After, Batch, Merge, NewEvent, NewRating, VisitorEvent
 from foldin.schemas.fields import PathId
@@ -40,6 +40,8 @@ def _admit(call: Call, rows: Sequence[NewRating | NewEvent], where: str) -> None
     call.count_as(len(rows))
     if any(getattr(row, "revenue", None) is not None for row in rows):
         call.require("server", "revenue")
+    if any(getattr(row, "type", "").lower() == REFUND for row in rows):
+        call.require("server", "A refund")
     for index, key in enumerate(call.memory.catalogue.item_keys([row.item_id for row in rows], call.view)):
         if not (is_known(call.memory, key) or getattr(rows[index], "type", "").lower() == IMPRESSION):
             detail = (

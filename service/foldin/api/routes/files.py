@@ -20,26 +20,14 @@ from foldin.errors import FoldinError
 from foldin.rules import Kind
 from foldin.runtime.cache import scratch_folder
 from foldin.runtime.child import Abandoned, ChildFailed, run_in_child
+from foldin.schemas.import_options import ImportOptions
 from foldin.schemas.list_options import Options
-from foldin.times import DateOrder
 from foldin.transfer.exporting import Exporter, ExportKind, Parts
 from foldin.transfer.importing import import_file
 
 router = new_router("Files")
 
 _BINARY = {"schema": {"type": "string", "format": "binary"}}
-
-
-class ImportQuery(Options):
-    columns: str | None = Field(None, description="Like `user_id=CustomerID,item_id=2`: header names or positions.")
-    type: str | None = Field(None, description="The event type, for a file without such a column.")
-    encoding: str | None = Field(None, description="Overrides the detected one.")
-    date_order: DateOrder | None = Field(None, description="For dates like 01/02/2024.")
-    strict: bool = Field(False, description="Store nothing if any row is bad.")
-    sync: bool = Field(
-        False, description="For a feed of all items: hide those that it lacks, and show those that return."
-    )
-    force: bool = Field(False, description="Sync even if that hides over half of the items.")
 
 
 class ExportQuery(Options):
@@ -73,7 +61,15 @@ class ImportReport(TypedDict):
     held_back: int
     hidden: int
     changed: int
+    left_out: int
     notes: list[str]
+    remedies: list[ingest.Remedy]
+    file_columns: list[str]
+    first_rows: list[dict[str, Any]]
+    users: int
+    items: int
+    types: dict[str, str]
+    dry_run: bool
     seq: int
 
 
@@ -81,16 +77,13 @@ class ImportReport(TypedDict):
     "/v1/admin/imports/{kind}",
     openapi_extra={"requestBody": {"required": True, "content": {"application/octet-stream": _BINARY}}},
 )
-async def import_upload(call: AdminCall, kind: Kind, query: Annotated[ImportQuery, Query()]) -> ImportReport:
+async def import_upload(call: AdminCall, kind: Kind, query: Annotated[ImportOptions, Query()]) -> ImportReport:
     """Import the file that is the body
 
     Delimited text, JSON Lines, a JSON array, Parquet or xlsx, plain or gzipped. With curl, use `--data-binary @FILE`.
     """
     service, settings = call.service, call.service.settings
-    columns = ingest.parse_columns(query.columns or "")
-    options = ingest.ReadOptions(
-        columns, query.type, query.encoding, query.date_order, query.strict, query.sync, query.force
-    )
+    options = query.read_options()
     name = "upload.jsonl" if call.header(b"content-type").endswith((b"ndjson", b"jsonl")) else "upload"
     with ExitStack() as cleanup:
         try:
@@ -108,7 +101,8 @@ async def import_upload(call: AdminCall, kind: Kind, query: Annotated[ImportQuer
         except (ChildFailed, Abandoned) as cause:
             detail = f"The import stopped ({str(cause) or 'the server is stopping'}). Send it again to complete it."
             raise FoldinError("interrupted", detail) from None
-    await service.settle()
+    if not options.dry_run:
+        await service.settle()
     return cast(ImportReport, report)
 
 

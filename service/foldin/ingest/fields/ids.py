@@ -1,22 +1,29 @@
 """Ids and event types: each distinct spelling is checked once, however many rows hold it."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
-from foldin.ingest.cells import bare_text, folded, is_missing, looks_numeric
+from foldin.ingest.cells import bare_text, is_missing, looks_numeric
 from foldin.ingest.formats.table import NOT_AN_ID, Table
-from foldin.ingest.report import LISTED_LINES
+from foldin.ingest.names import event_type_of, plain
+from foldin.ingest.refusal import invalid, remedy
+from foldin.ingest.report import LISTED_LINES, shorten
 from foldin.ingest.scratch import Reading
 from foldin.rules import CONTROL_CHARACTERS, MAX_ID_LENGTH, RESERVED_IDS
 
 CONTROL = re.compile(f"[{CONTROL_CHARACTERS}]")
+_QUOTED = re.compile(r'\s*"+[^"]+"+\s*')
 ROUNDED = re.compile(r"\d[.,]\d+[eE]\+\d\d")
 NO_ID = ("NULL", "\\N", "#N/A")
 """What databases and spreadsheets write for a missing value. ``NA`` or ``nan`` could be somebody's name."""
+LEFT_OUT = "its type is left out"
+_LISTED_TYPES = 100
 
 
 class BadCell(ValueError):
@@ -56,7 +63,15 @@ def read_ids(field: str, header: str, table: Table, reading: Reading) -> Vocabul
         is_missing(word) or word == header for word in words
     )
 
+    are_quoted = not table.exact and 2 * sum(bool(_QUOTED.fullmatch(text)) for text in spellings[:20]) > len(
+        spellings[:20]
+    )
+    if are_quoted:
+        reading.report.notes.append(f"The quotes that a spreadsheet left around each {field} were taken off.")
+
     def clean(text: str) -> str:
+        if are_quoted and _QUOTED.fullmatch(text):
+            text = text.strip().strip('"')
         if text.isdecimal() and len(text) <= MAX_ID_LENGTH:
             return text
         if not table.exact:
@@ -77,19 +92,39 @@ def read_list_ids(reading: Reading) -> Vocabulary:
     return _encode("list_id", *_distinct("list_id", reading), str.strip, reading)
 
 
-def read_types(reading: Reading) -> Vocabulary:
-    options = reading.options
+def read_types(header: str, reading: Reading) -> Vocabulary:
+    """Refuses a file with a type that is unknown, so that no kind of event is lost unnoticed."""
+    options, (spellings, counts), unknown = reading.options, _distinct("type", reading), Counter[str]()
+    chosen = {plain(name): kind.lower() for name, kind in options.types.items()}
+    kinds = {}
+    for text, count in zip(spellings, counts.tolist(), strict=True):
+        if text.strip() and text != header:
+            kinds[text] = chosen.get(plain(text), event_type_of(text.strip(), options.event_types))
+            if kinds[text] is None and not is_missing(text):
+                unknown[shorten(text)] += count
+    if unknown:
+        names = dict(unknown.most_common(_LISTED_TYPES))
+        raise invalid(
+            f"Nothing was imported, as {len(unknown):,} of the types of event are unknown: "
+            f"{', '.join(f'{name!r} ({count:,})' for name, count in names.items())}. "
+            f"The known ones are {', '.join(sorted(options.event_types))}; FOLDIN_EVENT_WEIGHTS adds more.",
+            remedy(
+                "say what each is, or with nothing to leave it out", "types", ",".join(f"{name}=TYPE" for name in names)
+            ),
+            unknown_types=names,
+        )
+    reading.report.types = {
+        shorten(text): kind for text, kind in islice(kinds.items(), _LISTED_TYPES) if kind is not None
+    }
 
     def clean(text: str) -> str:
-        name = text.lower() if text.lower() in options.event_types else folded(text)
-        name = name or (options.event_type or "").lower()
-        if not name:
-            raise BadCell("type is missing")
-        if name not in options.event_types:
-            raise BadCell("type is unknown; FOLDIN_EVENT_WEIGHTS adds types")
-        return name
+        if kinds.get(text) == "":
+            raise BadCell(LEFT_OUT)
+        if kind := kinds.get(text) or (options.event_type or "").lower():
+            return kind
+        raise BadCell("type is missing")
 
-    return _encode("type", *_distinct("type", reading), clean, reading)
+    return _encode("type", spellings, counts, clean, reading)
 
 
 def without_float_suffix(field: str, ids: list[str], table: Table, reading: Reading) -> list[str]:

@@ -2,6 +2,7 @@
 
 import ast
 import math
+import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,7 +16,7 @@ from foldin.ingest.cells import bare_text
 from foldin.ingest.fields.ids import NO_ID, BadCell
 from foldin.ingest.fields.metadata import ColumnType
 from foldin.ingest.formats.table import NOT_AN_ID, Selection, Table
-from foldin.ingest.names import names_a_user, plain
+from foldin.ingest.names import HIDING, PROPERTY_NAMES, plain
 
 FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero", "是"), True)
 FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso", "否"), False)
@@ -24,18 +25,22 @@ FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "falsch", "faux", "
 class RecordReader:
     """Turns a row's cells into the fields that it gives."""
 
-    def __init__(self, table: Table, selection: Selection, stand_in: Sequence[int]) -> None:
+    def __init__(self, table: Table, selection: Selection, stand_in: Sequence[int], extras: Sequence[int]) -> None:
         self._exact = table.exact
         self._columns = {field: at for field, (at,) in selection.items() if field != "item_id"}
         self._stand_in = {"title": stand_in[0]} if stand_in else {}
         if stand_in:
             self._columns.pop("title", None)
-        used = {*self._columns.values(), *selection["item_id"]}
-        self._extras: dict[str, int] = {}
-        for at, name in enumerate(table.names):
-            if at not in used and not names_a_user(name):
-                self._extras[f"{name} ({at + 1})" if name in self._extras else name] = at
-        self.types = {} if table.exact else {name: ColumnType(name) for name in self._extras}
+        self.extras: dict[str, int] = {}
+        for at in extras:
+            name = re.sub(r":(token|float)(_seq)?$", "", table.names[at])
+            self.extras[f"{name} ({at + 1})" if name in self.extras else name] = at
+        self._hiding = [(at, HIDING[plain(name)]) for name, at in self.extras.items() if plain(name) in HIDING]
+        found = ([at for name, at in self.extras.items() if plain(name) in names] for names in PROPERTY_NAMES)
+        self._property = next(zip(*found, strict=False), None)
+        if self._property:
+            self.extras = {}
+        self.types = {} if table.exact else {name: ColumnType(name) for name in self.extras}
         """Of the columns that are kept as metadata, if the format has only text."""
         separator = _separator(table, self._columns["categories"]) if "categories" in self._columns else ""
         # A catalogue has far fewer combinations of categories than items.
@@ -62,7 +67,10 @@ class RecordReader:
             if flag is None:
                 raise BadCell("hidden is neither true nor false")
             given["hidden"] = flag
-        extras = self._given(self._extras, cells)
+        elif flags := [own[word] for at, own in self._hiding if (word := str(cells[at]).strip().lower()) in own]:
+            given["in_feed"] = not any(flags)  # so that it does not show an item that was hidden on purpose
+        named = {str(cells[self._property[0]]): self._property[1]} if self._property else self.extras
+        extras = self._given(named, cells)
         if extras or "metadata" in given:
             given["metadata"] = _metadata(given.get("metadata", {}), extras)
         for name in extras if self.types else ():
@@ -80,7 +88,8 @@ def _split(cell: str, separator: str) -> Any:
     value = _literal(cell) if cell.startswith("[") else cell
     if not isinstance(value, str):
         return value
-    return [name for part in value.split("|" if "|" in value else separator) if (name := part.strip())]
+    paths = value.split("|" if "|" in value else separator)
+    return [name for path in paths for part in path.split(" > ") if (name := part.strip())]
 
 
 def _categories(cell: Any) -> list[str]:
@@ -98,6 +107,8 @@ def _separator(table: Table, column: int) -> str:
     """A comma in a column called ``category`` is part of a name; in ``genres`` it separates names."""
     cells = "".join(row[column] for row in table.sample)
     name = plain(table.names[column])
+    if table.names[column].endswith(":token_seq") and "," not in cells:
+        return " "
     marks = "|;," if name.endswith("s") or "genre" in name or not table.has_header else "|;"
     return next((mark for mark in marks if mark in cells), "|")
 

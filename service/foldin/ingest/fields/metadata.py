@@ -1,4 +1,4 @@
-"""The type of a catalogue's column in a file that has only text. Every cell of the column must agree."""
+"""The type of a catalogue's column in a file that has only text."""
 
 import math
 import re
@@ -18,13 +18,16 @@ _WITH_POINT, _WITH_COMMA = NumberColumn("", ","), NumberColumn("", ".")
 
 class ColumnType:
     def __init__(self, name: str) -> None:
-        self._all_flags = self._all_numbers = not _NAMES_A_CODE.search(name)
+        self._lead_of_numbers = 0
+        """Not negative while nine in ten of the distinct cells are numbers."""
+        self._all_flags = self._may_be_numbers = not _NAMES_A_CODE.search(name)
         self._has_value = self._has_decimal_comma = self._has_decimal_point = False
         self.see = lru_cache(2**10)(self._see)
 
     def value(self, cell: Any) -> Any:
         """Once all cells have been seen. None for one that marks a missing number or flag."""
-        if not (self._has_value and isinstance(cell, str) and (self._all_flags or self._all_numbers)):
+        are_numbers = self._may_be_numbers and self._lead_of_numbers >= 0
+        if not (self._has_value and isinstance(cell, str) and (self._all_flags or are_numbers)):
             return cell
         if is_missing(cell):
             return None
@@ -34,11 +37,12 @@ class ColumnType:
         return cell if math.isnan(number) else int(number) if number.is_integer() and abs(number) < 2**53 else number
 
     def _see(self, cell: str) -> None:
-        if (self._all_flags or self._all_numbers) and not is_missing(cell):
+        if (self._all_flags or (self._may_be_numbers and self._lead_of_numbers > -9000)) and not is_missing(cell):
             self._has_value = True
             self._all_flags &= cell.lower() in _FLAGS
             has_comma = bool(_DECIMAL_COMMA.search(cell))
             number = (_WITH_COMMA if has_comma else _WITH_POINT).parse(cell)
-            self._all_numbers &= not (math.isnan(number) or _IS_A_CODE.match(cell))
+            self._may_be_numbers &= not _IS_A_CODE.match(cell)
+            self._lead_of_numbers += -9 if math.isnan(number) else 1
             self._has_decimal_comma |= has_comma
             self._has_decimal_point |= bool(re.search(r"\.(\d{1,2}|\d{4,})\D*$", cell))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldin.ingest.cells import folded, is_missing
-from foldin.ingest.report import invalid
+from foldin.ingest.refusal import invalid, remedy
 from foldin.ingest.scratch import Reading
 from foldin.rules import DEFAULT_SCALE, Scale
 
@@ -29,6 +29,8 @@ MISSING, UNREADABLE = -math.inf, math.nan
 _GROUPED = r"[-+]?[1-9]\d{0,2}(%s\d{3})+"
 _TWO_WAYS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_MONEY = "[$€£¥₹₩₽]|usd|eur|gbp|cad|aud|nzd|chf|jpy|cny|inr|brl|mxn|sek|nok|dkk|pln|czk|huf|rub|krw|try|zar|sgd|hkd"
+_CURRENCY = re.compile(rf"^({_MONEY}) ?| ?({_MONEY})$")
 _MARKS = str.maketrans({"\u2212": "-", "\u2019": "'"})
 
 
@@ -48,7 +50,7 @@ class NumberColumn:
     def parse(self, cell: str) -> float:
         if is_missing(cell):
             return MISSING
-        text = folded(cell).translate(_MARKS).strip("$€£¥ ").removeprefix("'")
+        text = _CURRENCY.sub("", folded(cell).translate(_MARKS)).removeprefix("'")
         for mark in f" '{self.grouping}":
             if mark in text and re.fullmatch(_GROUPED % re.escape(mark) + r"([.,]\d+)?", text):
                 text = text.replace(mark, "")
@@ -80,6 +82,27 @@ def number_column(field: str, reading: Reading) -> NumberColumn:
     return NumberColumn(field, "" if point == comma else "," if point else ".")
 
 
+def check_zeros(column: NumberColumn, reading: Reading) -> None:
+    """Refuse ratings among which 0 seems to mean "not rated": it is most of them, and the others lie far above it."""
+    commonest = reading.db.execute(
+        "SELECT rating, count(*) AS n FROM cells WHERE rating IS NOT NULL GROUP BY ALL ORDER BY n DESC LIMIT 1000"
+    )
+    ratings, counts = np.array([(column.parse(text), count) for text, count in commonest.fetchall()]).reshape(-1, 2).T
+    zeros, rated = int(counts[ratings == 0].sum()), ratings > 0
+    if zeros > counts[np.isfinite(ratings)].sum() / 2 and np.count_nonzero(rated) > 1:
+        if ratings[rated].max() <= 2 or np.average(ratings[rated], weights=counts[rated]) < 0.6 * ratings[rated].max():
+            return
+        choices = {
+            "skip": "leave them out",
+            "events": "store them as views",
+            "ratings": "keep them as the lowest rating",
+        }
+        remedies = (remedy(purpose, "zeros", value) for value, purpose in choices.items())
+        raise invalid(
+            f"Most of the ratings ({zeros:,}) are 0, far below the rest, so 0 may mean 'not rated'.", *remedies
+        )
+
+
 def find_scale(column: NumberColumn, reading: Reading) -> Scale:
     """The smallest usual scale that holds nearly all the ratings."""
     held, total, low, high = np.zeros(len(USUAL_SCALES)), 0, math.inf, -math.inf
@@ -94,6 +117,6 @@ def find_scale(column: NumberColumn, reading: Reading) -> Scale:
             return scale
     raise invalid(
         f"The ratings in {reading.report.columns['rating']!r} run from {low:g} to {high:g}, which is no usual scale. "
-        "Set FOLDIN_RATING_SCALE (such as 0..1000), choose another column with --columns (?columns=), "
-        "or import counts as events."
+        "Set FOLDIN_RATING_SCALE (such as 0..1000), or import counts as events.",
+        remedy("read another column", "columns", "rating=COLUMN"),
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from foldin import times
 from foldin.clock import SECOND
 from foldin.ingest.cells import folded, is_missing, looks_numeric
-from foldin.ingest.report import invalid
+from foldin.ingest.refusal import invalid, remedy
 from foldin.ingest.scratch import Reading
 from foldin.rules import NO_TIME
 from foldin.times import DateOrder
@@ -15,6 +15,7 @@ MYSQL_NO_DATE = "0000-00-00"
 SPREADSHEET_EPOCH = 25_569
 """The start of 1970 in a spreadsheet's count of days."""
 
+_ORDERS: tuple[tuple[DateOrder, str], ...] = (("dmy", "day"), ("mdy", "month"))
 _YEAR_LAST_SQL = r"^[\s\pZ]*(?:[A-Za-z]+,? )?(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d\d|\d{4})(?:\D|$)"
 
 
@@ -51,15 +52,19 @@ class TimeColumn:
             return NO_TIME if is_missing(text) or text.startswith(MYSQL_NO_DATE) else UNREADABLE
 
 
-def time_column(reading: Reading, *, exact: bool) -> TimeColumn:
-    """Tell from the whole column what its numbers count, and whether the day or the month comes first."""
+def time_column(reading: Reading, *, exact: bool) -> TimeColumn | None:
+    """Tell from the whole column what its numbers count, and which way its dates run. None if it holds no times."""
     number = "nullif(coalesce(try_cast(timestamp AS DOUBLE), try_cast(trim(timestamp) AS DOUBLE)), 'NaN')"
     compact = " OR ".join(f"{number} BETWEEN {low} AND {high}" for low, high in times.COMPACT_DATES)
     day_number = f"{number} BETWEEN 30000 AND 60000"  # 1982 to 2064
-    numbers, texts, compacts, day_numbers = reading.one_row(
-        f"SELECT count({number}), count(timestamp) - count({number}), count_if({compact}), count_if({day_number}) "
-        "FROM cells"
+    numbers, texts, compacts, day_numbers, largest = reading.one_row(
+        f"SELECT count({number}), count(timestamp) - count({number}), count_if({compact}), count_if({day_number}), "
+        f"max(abs({number})) FROM cells"
     )
+    if numbers > texts and largest < 30_000:
+        column = reading.report.columns.pop("timestamp")
+        reading.report.notes.append(f"The numbers in {column!r} are too small to be times, and were not used.")
+        return None
     is_compact = bool(numbers) and 2 * compacts > numbers
     if not numbers:  # a cast that fails is slow
         number_sql = "NULL::BIGINT"
@@ -96,19 +101,19 @@ def _date_order(reading: Reading) -> DateOrder | None:
         """
     ).fetchall()
     seen = {order: f"{text.strip()!r} on line {line}" for order, line, text, _ in rows}
-    remedy = "Say which with --date-order dmy or mdy (?date_order=)."
+    day_first, month_first = (remedy(f"read the {first} first", "date_order", order) for order, first in _ORDERS)
     if "dmy" in seen and "mdy" in seen:
-        raise invalid(f"The date {seen['dmy']} has the day first, but {seen['mdy']} has the month first. {remedy}")
+        raise invalid(
+            f"The date {seen['dmy']} has the day first, but {seen['mdy']} has the month first.", day_first, month_first
+        )
     if any(order == "dmy" and years_change_faster_than_days for order, *_, years_change_faster_than_days in rows):
         raise invalid(
-            f"The date {seen['dmy']} could have the day or the year first. "
-            "Write years with four digits, or give --date-order dmy (?date_order=)."
+            f"The date {seen['dmy']} could have the day or the year first. Write years with four digits.", day_first
         )
-    orders: tuple[tuple[DateOrder, str], ...] = (("dmy", "day"), ("mdy", "month"))
-    for order, first in orders:
+    for order, first in _ORDERS:
         if order in seen:
             reading.report.notes.append(f"Dates were read with the {first} first, as {seen[order]} shows.")
             return order
     if seen:
-        raise invalid(f"The date {seen['either']} could have the day or the month first. {remedy}")
+        raise invalid(f"The date {seen['either']} could have the day or the month first.", day_first, month_first)
     return None

@@ -16,7 +16,8 @@ from foldin.ingest.formats.parquet import ParquetTable
 from foldin.ingest.formats.table import Table
 from foldin.ingest.formats.text import TextFile
 from foldin.ingest.formats.workbook import open_workbook
-from foldin.ingest.report import invalid, shorten
+from foldin.ingest.refusal import invalid
+from foldin.ingest.report import shorten
 from foldin.ingest.scratch import Reading
 from foldin_core.progress import Progress
 

@@ -11,7 +11,8 @@ from foldin.ingest.cells import looks_like_time, looks_numeric
 from foldin.ingest.formats.limits import check_width
 from foldin.ingest.formats.table import SAMPLE_ROWS, Selection, Table
 from foldin.ingest.names import plain, usual_names
-from foldin.ingest.report import invalid, shorten
+from foldin.ingest.refusal import invalid
+from foldin.ingest.report import shorten
 from foldin.ingest.scratch import Reading
 from foldin_core.progress import Progress
 
@@ -57,7 +58,7 @@ class Grid(Table):
             columns = [
                 [cells[at[0]] for _, cells in batch]
                 if len(at) == 1
-                else [f"{cells[at[0]]} {cells[at[1]]}" for _, cells in batch]
+                else [" ".join(map(cells.__getitem__, at)) for _, cells in batch]
                 for at in selection.values()
             ]
             self._reading.append("cells", [np.array([line for line, _ in batch]), *columns])
@@ -69,6 +70,8 @@ class Grid(Table):
                 continue
             if len(cells) < width:
                 cells += [""] * (width - len(cells))
+            elif self.takes_the_rest:
+                cells[width - 1 :] = [", ".join(filter(None, cells[width - 1 :]))]
             elif len(cells) > width and "".join(cells[width:]).strip():
                 cause = f"more than {width} cells, as when a cell holds the delimiter and is not quoted"
                 self._reading.report.skip(cause, [line], " | ".join(map(shorten, cells[:20])))

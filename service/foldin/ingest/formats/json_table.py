@@ -11,7 +11,8 @@ from foldin.ingest.formats import limits
 from foldin.ingest.formats.table import SAMPLE_ROWS, Selection, Table, joined_sql, numeric_id_sql
 from foldin.ingest.formats.text import TextFile
 from foldin.ingest.names import ID_FIELDS, plain, usual_names
-from foldin.ingest.report import LISTED_LINES, invalid
+from foldin.ingest.refusal import invalid
+from foldin.ingest.report import LISTED_LINES
 from foldin.ingest.scratch import Reading, sql_text
 from foldin_core.progress import Progress
 

@@ -11,7 +11,8 @@ import duckdb
 from foldin.ingest.formats import limits
 from foldin.ingest.formats.table import SAMPLE_ROWS, Selection, Table, joined_sql, numeric_id_sql
 from foldin.ingest.names import ID_FIELDS
-from foldin.ingest.report import invalid, shorten
+from foldin.ingest.refusal import invalid
+from foldin.ingest.report import shorten
 from foldin.ingest.scratch import Reading, sql_path
 from foldin_core.progress import Progress
 

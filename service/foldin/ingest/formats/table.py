@@ -7,7 +7,7 @@ from typing import Any
 from foldin_core.progress import Progress
 
 Selection = Mapping[str, Sequence[int]]
-"""Field to column, from 0. Only a date and a time of day that stand apart make two columns."""
+"""Field to column, from 0. Only the parts of a time that stand apart make several columns."""
 SAMPLE_ROWS = 300
 NOT_AN_ID = "\x00"
 """Typed formats put this before the text of a value that cannot be an id, such as ``true`` or ``1.5``."""
@@ -22,6 +22,12 @@ class Table(ABC):
     has_header = True
     exact = False
     """Whether the format tells text from numbers, so that text is to be taken exactly as it is."""
+
+    takes_the_rest = False
+
+    def end_with(self, column: int) -> None:
+        """Make a column of a file without a header the last, and let it take in the cells that follow it."""
+        self.names, self.takes_the_rest = self.names[: column + 1], True
 
     @abstractmethod
     def load(self, selection: Selection, progress: Progress) -> None:

@@ -8,12 +8,12 @@ from pathlib import Path
 import chardet
 
 from foldin.ingest.formats.limits import MAX_LINE_CHARACTERS, line_too_long
-from foldin.ingest.report import invalid
+from foldin.ingest.refusal import invalid, remedy
 from foldin_core.progress import Progress, unwatched
 
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "cp1252", "gb18030", "utf-16", "utf-16-le", "utf-16-be"]
 SAMPLE_BYTES = 2**24
-NAME_THE_ENCODING = "Name its encoding with --encoding (?encoding=), such as utf-8, cp1252 or shift_jis."
+NAME_THE_ENCODING = remedy("name its encoding, such as utf-8, cp1252 or shift_jis", "encoding", "NAME")
 
 
 class TextFile:
@@ -23,9 +23,9 @@ class TextFile:
             self.encoding = codecs.lookup(encoding or _encoding_of(path)).name
             self.head = next(self.blocks(unwatched), "")
         except (LookupError, ValueError) as error:
-            raise invalid(f"{encoding!r} is not a known text encoding. {NAME_THE_ENCODING}") from error
+            raise invalid(f"{encoding!r} is not a known text encoding.", NAME_THE_ENCODING) from error
         if self.head.count("\0") > len(self.head) // 20:
-            raise invalid(f"The file is not {self.encoding} text. {NAME_THE_ENCODING}")
+            raise invalid(f"The file is not {self.encoding} text.", NAME_THE_ENCODING)
 
     def blocks(self, progress: Progress) -> Iterator[str]:
         """The text in pieces no longer than a line may be."""
@@ -39,7 +39,7 @@ class TextFile:
                     progress(raw.tell() / size)
             except UnicodeError as error:
                 raise invalid(
-                    f"The file is not {self.encoding} text throughout ({error}). {NAME_THE_ENCODING}"
+                    f"The file is not {self.encoding} text throughout ({error}).", NAME_THE_ENCODING
                 ) from error
 
     def line_blocks(self, progress: Progress) -> Iterator[tuple[int, str]]:

@@ -9,7 +9,8 @@ import orjson
 
 from foldin.ingest.formats.grid import Grid, Row, head_of, named_fields
 from foldin.ingest.formats.limits import MAX_COLUMNS, MAX_WORKBOOK_MEMORY, too_large
-from foldin.ingest.report import invalid, shorten
+from foldin.ingest.refusal import invalid
+from foldin.ingest.report import shorten
 from foldin.ingest.scratch import Reading
 from foldin_core.progress import Progress, unwatched
 
