@@ -12,6 +12,7 @@ from statistics import median
 from urllib.parse import urlencode
 
 import numpy as np
+import psutil
 
 from benchmarks import datasets, report
 from benchmarks.deployment import empty_site, import_dataset, import_rows, wrk
@@ -115,9 +116,9 @@ def cost_of_rules(items: int) -> Iterator[Row]:
         yield Row(
             "The first list with rules, after a start", "", time.perf_counter() - start, np.nan, "s", np.nan, None
         )
-        server.post("/v1/items", {"item_id": "new", "title": server.get(f"/v1/items/{dataset.item_ids[0]}")["title"]})
-        eventually(lambda: server.http.get("/v1/items/new/vector").is_success, 600)
-        time.sleep(30)  # for the other items without feedback
+        process = psutil.Process(server.process.pid)
+        eventually(lambda: process.cpu_percent(2) < 15, 600)
+        yield Row("Reading all content, after a start", "", time.perf_counter() - start, np.nan, "s", np.nan, None)
         plain, ruled = [], []
         for _ in range(3):
             plain.append(wrk(site, server, "list").per_second)

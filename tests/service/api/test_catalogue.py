@@ -82,7 +82,7 @@ def test_a_bad_record_is_refused_by_cause(server, item, fields, cause):
     assert server.http.get(f"/v1/items/{item}").status_code == 404
 
 
-def test_hidden_and_deleted_items_are_gone_everywhere_for_good(site):
+def test_hidden_and_deleted_items_are_gone_everywhere_for_good(postgres_site):
     def shown():
         lists = [
             server.recommendations(who, n=100, strategy=strategy, explain=True, include_seen="all")
@@ -92,7 +92,7 @@ def test_hidden_and_deleted_items_are_gone_everywhere_for_good(site):
         items = [item for found in lists for item in found] + server.get("/v1/items/a3/similar", n=100)["items"]
         return {found["item_id"] for item in items for found in (item, *item.get("because", ()))}
 
-    server = plant(site.serve())
+    server = plant(postgres_site.serve())
     server.rate("me", {"a1": 5, "a2": 5})
     assert {"a1", "a2"} < shown()
     total, count = server.stats()["ratings"], server.get("/v1/items/a2")["rating_count"]
@@ -104,14 +104,14 @@ def test_hidden_and_deleted_items_are_gone_everywhere_for_good(site):
     assert server.ratings("me") == {"a1": 5}
     assert server.recommendations("me")[0]["source"] == "personal"  # the hidden item still counts as history
     assert (server.stats()["ratings"], server.http.get("/v1/items/a2").status_code) == (total - count, 404)
-    eventually(lambda: site.sql("SELECT count(*) FROM ratings") == [(total - count,)])
+    eventually(lambda: postgres_site.sql("SELECT count(*) FROM ratings") == [(total - count,)])
 
     server.retrain()
     assert shown() == rest
     server.post("/v1/admin/models/1/activate")
     assert shown() == rest
     server.kill()
-    server = site.serve()
+    server = postgres_site.serve()
     assert shown() == rest
     server.post("/v1/items", {"item_id": "a1", "hidden": False})
     assert shown() == rest | {"a1"}

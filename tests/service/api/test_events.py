@@ -88,8 +88,8 @@ def test_a_huge_play_count_does_not_swamp_a_history(server, user):
     assert [item[0] for item in server.top(user, n=5)].count("a") >= 4
 
 
-def test_a_shop_without_ratings_gets_lists_and_one_visitor_makes_no_trend(site):
-    server = site.serve(event_weights="Rent=4")
+def test_a_shop_without_ratings_gets_lists_and_one_visitor_makes_no_trend(sqlite_site):
+    server = sqlite_site.serve(event_weights="Rent=4")
     liked = [(user, item) for user, item, rating in planted_ratings() if rating > 3]
     server.post(
         "/v1/events",
@@ -119,10 +119,10 @@ def test_a_shop_without_ratings_gets_lists_and_one_visitor_makes_no_trend(site):
         assert (response.status_code, response.json()["code"]) == (409, "no_ratings")
 
     server.stop()
-    server = site.serve()
+    server = sqlite_site.serve()
     assert server.stats()["event_weights"]["rent"] == 4  # an unset variable keeps what the database has
     server.stop()
-    server = site.serve(event_weights="{}")  # the type is no longer accepted, but what is stored still counts
+    server = sqlite_site.serve(event_weights="{}")  # the type is no longer accepted, but what is stored still counts
     assert server.http.post("/v1/events", json={"user_id": "u", "item_id": "b1", "type": "rent"}).status_code == 422
     assert server.recommendations("new", n=5) == items
     assert server.top("fan-a0", n=1)[0].startswith("a")

@@ -24,8 +24,8 @@ def test_operation_ids_are_short_and_distinct():
     assert all(name.count("_") <= 2 and "v1" not in name for name in names)
 
 
-def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(site):
-    server = plant(site.serve())
+def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(postgres_site):
+    server = plant(postgres_site.serve())
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     command = [Path(sys.executable).parent / "schemathesis", "run", f"{server.url}/openapi.json", "--checks", checks]
     command += [
@@ -39,7 +39,7 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(sit
         "examples,fuzzing",
     ]
     command += ["--request-timeout", "120", "--suppress-health-check", "all", "--generation-database", "none"]
-    done = subprocess.run(command, cwd=site.folder, capture_output=True, text=True, timeout=500)
+    done = subprocess.run(command, cwd=postgres_site.folder, capture_output=True, text=True, timeout=500)
     assert done.returncode == 0, done.stdout
     assert f"Tested: {len(operations())}" in done.stdout
     assert "Traceback" not in server.log

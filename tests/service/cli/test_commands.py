@@ -68,11 +68,11 @@ def test_a_busy_port_is_named(sqlite_site):
     assert (done.returncode, "--port" in done.stderr) == (1, True)
 
 
-def test_a_server_picks_up_what_commands_import_and_train_beside_it(site):
-    server = site.serve()
-    imported = site.run("import", "ratings", site.write("ratings.csv", planted_csv()))
+def test_a_server_picks_up_what_commands_import_and_train_beside_it(sqlite_site):
+    server = sqlite_site.serve()
+    imported = sqlite_site.run("import", "ratings", sqlite_site.write("ratings.csv", planted_csv()))
     assert "imported 1,440 ratings" in imported.stdout
-    assert "Model version 1 (bayes) is active" in site.run("train").stdout
+    assert "Model version 1 (bayes) is active" in sqlite_site.run("train").stdout
     eventually(lambda: server.stats()["model_version"] == 1)
     assert server.top("fan-b0")[0].startswith("b")
 

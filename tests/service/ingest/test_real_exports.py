@@ -128,8 +128,8 @@ def test_a_file_without_users_is_offered_one_or_its_sessions():
     assert remedies(facts(guests, "events", event_type="view")["remedies"]) == [("columns", "user_id=session_id")]
 
 
-def test_a_dry_run_stores_nothing_and_a_refusal_is_data_for_the_route_and_words_for_the_command(site):
-    server = site.serve()
+def test_a_dry_run_stores_nothing_and_a_refusal_is_data_for_the_route_and_words_for_the_command(sqlite_site):
+    server = sqlite_site.serve()
     before = server.stats()
     report = server.upload("ratings", "user,item,rating\na,x,9\n", dry_run=True)
     assert (report["accepted"], report["rating_scale"], server.stats()["rating_scale"]) == (
@@ -137,12 +137,12 @@ def test_a_dry_run_stores_nothing_and_a_refusal_is_data_for_the_route_and_words_
         "0..10",
         before["rating_scale"],
     )
-    assert (server.stats()["seq"], site.sql("SELECT count(*) FROM imported_files")) == (before["seq"], [(0,)])
+    assert (server.stats()["seq"], sqlite_site.sql("SELECT count(*) FROM imported_files")) == (before["seq"], [(0,)])
     problem = server.http.post("/v1/admin/imports/ratings", content="film,stars\nx,4\n").json()
     assert (problem["columns"], problem["remedies"][0]["option"], "--" in problem["cause"]) == (
         ["film", "stars"],
         "user",
         False,
     )
-    refused = site.run("import", "ratings", site.write("own.csv", "film,stars\nx,4\n")).stderr
+    refused = sqlite_site.run("import", "ratings", sqlite_site.write("own.csv", "film,stars\nx,4\n")).stderr
     assert ("--user ID" in refused, "?user" in refused) == (True, False)

@@ -180,8 +180,8 @@ def test_dates_have_an_order(server, item):
     assert [server.get("/v1/items", filter=text)["total"] for text in filters] == [1, 0, 1]
 
 
-def test_a_stock_change_shows_in_the_very_next_list_of_another_server(site):
-    first, second = site.serve(), site.serve()
+def test_a_stock_change_shows_in_the_very_next_list_of_another_server(postgres_site):
+    first, second = postgres_site.serve(), postgres_site.serve()
     first.post("/v1/items", [{"item_id": f"i{number}", "metadata": {"stock": 0}} for number in range(6000)])
     for stock in (1, 0, 2):
         seq = first.post("/v1/items", {"item_id": "i77", "metadata": {"stock": stock}})["seq"]

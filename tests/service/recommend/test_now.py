@@ -93,8 +93,8 @@ def test_the_report_has_the_next_item_with_its_coverage(shop):
     assert holdout["next_ndcg"] > 5 * holdout["next_popular_ndcg"] and holdout["next_coverage"] > 0.5
 
 
-def test_many_users_move_a_trend_within_seconds_and_one_visitor_does_not(site):
-    server = site.serve()
+def test_many_users_move_a_trend_within_seconds_and_one_visitor_does_not(sqlite_site):
+    server = sqlite_site.serve()
     server.upload("events", shop_csv())
     server.retrain(tune=False)
 
@@ -107,7 +107,7 @@ def test_many_users_move_a_trend_within_seconds_and_one_visitor_does_not(site):
     eventually(lambda: trending(server)[0] == before[-2], timeout=20)
     assert trending(server) == [before[-2], *before[:-2], before[-1]]
     assert before[-2] in server.top("nobody", n=4)
-    restarted = site.serve()
+    restarted = sqlite_site.serve()
     assert restarted.recommendations("u1") == server.recommendations("u1")
     assert trending(restarted) == trending(server)
     server.delete(f"/v1/items/{before[-2]}")

@@ -65,7 +65,7 @@ def test_a_wrong_placement_is_refused_by_cause(server, user, definition, cause):
     assert server.http.get(f"/v1/admin/placements/{user}").status_code == 404
 
 
-def test_users_keep_their_variants_and_named_models_are_kept_on_every_server(site):
+def test_users_keep_their_variants_and_named_models_are_kept_on_every_server(postgres_site):
     def variants(server):
         return [server.get(f"/v1/users/u{user}/recommendations", placement="home")["variant"] for user in range(120)]
 
@@ -73,7 +73,7 @@ def test_users_keep_their_variants_and_named_models_are_kept_on_every_server(sit
         answer = server.get(f"/v1/users/u{before.index('b')}/recommendations", placement="home", after=seq)
         return len(answer["items"]), answer["model_version"]
 
-    first, second = plant(site.serve(keep_models=2)), site.serve()
+    first, second = plant(postgres_site.serve(keep_models=2)), postgres_site.serve()
     old_model = [AB[0], AB[1] | {"options": {"n": 2, "model_version": 1}}]
     second.stats(after=first.put("/v1/admin/placements/home", {"variants": old_model})["seq"])
     before = variants(first)
@@ -83,7 +83,7 @@ def test_users_keep_their_variants_and_named_models_are_kept_on_every_server(sit
     for _ in range(3):
         first.retrain()
     seq = first.put("/v1/admin/placements/home", {"options": {"n": 5}, "variants": old_model})["seq"]
-    second = site.serve()
+    second = postgres_site.serve()
     assert (variants(second), served(first), served(second)) == (before, (2, 1), (2, 1))
     assert second.get("/v1/admin/placements/home/results")["comparison"] == 1
 

@@ -51,25 +51,25 @@ def test_no_acknowledged_write_is_lost_to_kill_9(site):
     assert crash_repeatedly(site, rounds=2) >= 48
 
 
-def test_the_same_lists_come_back_after_kill_9_even_with_damaged_caches(site):
-    server = plant(site.serve())
+def test_the_same_lists_come_back_after_kill_9_even_with_damaged_caches(sqlite_site):
+    server = plant(sqlite_site.serve())
     server.rate("late", {"a1": 5, "b2": 1, "newer-than-the-model": 5})
     eventually(lambda: server.prediction("fan-a0", "newer-than-the-model")["basis"] == "personal")
     before = answers(server)
     server.kill()
-    server = site.serve()
+    server = sqlite_site.serve()
     assert answers(server) == before
     server.kill()
-    files = list(site.data_dir.glob("cache/*/*/*.npy"))
+    files = list(sqlite_site.data_dir.glob("cache/*/*/*.npy"))
     assert {file.parts[-3] for file in files} == {"model", "feedback"}
     for file in files:  # the headers and sizes still look right
         content = file.read_bytes()
         file.write_bytes(content[:128] + bytes(len(content[128:])))
-    assert answers(site.serve()) == before
+    assert answers(sqlite_site.serve()) == before
 
 
-def test_a_trainer_that_is_killed_or_out_of_memory_fails_only_its_job(site):
-    server = plant(site.serve())
+def test_a_trainer_that_is_killed_or_out_of_memory_fails_only_its_job(sqlite_site):
+    server = plant(sqlite_site.serve())
     before = answers(server)
     job_id, trainer = start_trainer(server)
     trainer.kill()

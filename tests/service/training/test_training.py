@@ -20,8 +20,8 @@ def versions(server):
     return {found["version"]: found for found in server.get("/v1/admin/models")["items"]}
 
 
-def test_an_empty_service_answers_and_trains_its_first_model_by_itself(site):
-    server = site.serve(retrain_interval=None)
+def test_an_empty_service_answers_and_trains_its_first_model_by_itself(sqlite_site):
+    server = sqlite_site.serve(retrain_interval=None)
     answer = server.get("/v1/users/u/recommendations")
     assert answer | {"list_id": ""} == {
         "items": [],
@@ -124,10 +124,10 @@ def test_triggers_share_a_follow_up_and_writes_during_training_count(site):
     assert server.http.get("/v1/admin/jobs/999").status_code == 404
 
 
-def test_the_schedule_keeps_the_settings_and_a_rollback_stands(site):
-    site.json("import", "ratings", site.write("ratings.csv", planted_csv()))
-    site.json("train", "--algorithm", "als", "--factors", 3)
-    server = site.serve(retrain_interval=0.5, keep_models=2)
+def test_the_schedule_keeps_the_settings_and_a_rollback_stands(postgres_site):
+    postgres_site.json("import", "ratings", postgres_site.write("ratings.csv", planted_csv()))
+    postgres_site.json("train", "--algorithm", "als", "--factors", 3)
+    server = postgres_site.serve(retrain_interval=0.5, keep_models=2)
     first = server.recommendations("fan-a0")
     edited = next(iter(server.ratings("fan-b0")))
     server.rate("fan-b0", {edited: 3})  # the number of rows stays the same
@@ -149,8 +149,8 @@ def test_the_schedule_keeps_the_settings_and_a_rollback_stands(site):
         2: (False, False),
     }
     assert server.http.post("/v1/admin/models/1/activate").status_code == 404
-    eventually(lambda: site.sql("SELECT count(DISTINCT name) FROM model_chunks") == [(2,)])
-    assert len(list((site.data_dir / "cache" / "model").iterdir())) == 1
+    eventually(lambda: postgres_site.sql("SELECT count(DISTINCT name) FROM model_chunks") == [(2,)])
+    assert len(list((postgres_site.data_dir / "cache" / "model").iterdir())) == 1
 
 
 def test_the_same_feedback_gives_the_same_lists_in_any_order_of_arrival(sqlite_site, postgres_site):

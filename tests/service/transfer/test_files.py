@@ -29,8 +29,8 @@ def test_a_report_counts_what_is_stored_and_names_the_bad_lines(server, user):
 
 
 def test_the_command_shows_what_a_bad_row_holds(sqlite_site):
-    file = sqlite_site.write("events.csv", "user,item,type\nu,a,view\nu,b,view\nu,c,wish\n")
-    assert "such as 'wish' (line 4)" in sqlite_site.run("import", "events", file).stdout
+    file = sqlite_site.write("events.csv", "user,item,type,value\nu,a,view,1\nu,b,view,1\nu,c,view,lots\n")
+    assert "such as 'lots' (line 4)" in sqlite_site.run("import", "events", file).stdout
 
 
 def test_importing_again_changes_nothing_and_nothing_deleted_returns(site):
