@@ -119,15 +119,17 @@ def cost_of_rules(items: int) -> Iterator[Row]:
         process = psutil.Process(server.process.pid)
         eventually(lambda: process.cpu_percent(2) < 15, 600)
         yield Row("Reading all content, after a start", "", time.perf_counter() - start, np.nan, "s", np.nan, None)
-        plain, ruled = [], []
+        rounds = []
         for _ in range(3):
-            plain.append(wrk(site, server, "list").per_second)
+            calm = wrk(site, server, "list").per_second
             with _edits(server, dataset.item_ids.tolist()):
-                ruled.append(wrk(site, server, "list", query=urlencode(RULES)).per_second)
+                rounds.append(
+                    [calm, *(wrk(site, server, "list", query=each).per_second for each in ("", urlencode(RULES)))]
+                )
+    calm, plain, ruled = map(median, zip(*rounds, strict=True))
     job = f"Lists with a filter and a boost, {items:,} items, during {_EDITS_PER_SECOND} edits a second"
-    yield Row(
-        job, "plain lists, no edits", median(ruled), median(plain), "a second", median(ruled) / median(plain), 0.7
-    )
+    yield Row(job, "plain lists during them", ruled, plain, "a second", ruled / plain, 0.7)
+    yield Row(job, "plain lists with no edits", ruled, calm, "a second", ruled / calm, 0.7)
 
 
 def run(data: Path, quick: bool) -> list[Row]:

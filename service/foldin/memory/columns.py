@@ -49,8 +49,8 @@ class Column:
 
     def types(self) -> set[ValueType]:
         """Of the values that items hold now."""
-        present = np.flatnonzero(self._items_by_types > 0).tolist()
-        return {kind for bit, kind in enumerate(_TYPES) for types in present if types >> bit & 1}
+        present = [types for types, items in enumerate(self._items_by_types.tolist()) if items > 0 and types]
+        return {kind for types in present for bit, kind in enumerate(_TYPES) if types >> bit & 1}
 
     def make_room(self, size: int) -> None:
         self.cell_of_key = with_room(self.cell_of_key, size)

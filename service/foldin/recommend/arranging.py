@@ -16,7 +16,7 @@ from foldin_core.serving import pool_size
 Ranking = Callable[[Selection, int], Picks]
 """The best so many of a selection. A longer list extends a shorter one."""
 
-_FIRST_LOOK, _DEEP_LOOK = 48, 1000
+_FIRST_LOOK, _DEEP_LOOK = 96, 1000
 _MOST_LOOKS = 30
 
 

@@ -11,6 +11,7 @@ import { importReport } from "./report.js";
 export const KINDS = { ratings: "Ratings", events: "Events", items: "Items" };
 const FORMATS = "CSV or other delimited text, JSON, JSON Lines, Parquet or xlsx, plain or gzipped";
 const DATE_ORDERS = { "": "From the file", dmy: "Day first", mdy: "Month first" };
+const ZEROS = { "": "Ask if unclear", ratings: "Are the lowest rating", events: "Are views", skip: "Are left out" };
 
 export function importForm(signal) {
   const outcome = h("div", { role: "status" });
@@ -81,8 +82,11 @@ function readingOptions() {
       "Columns, if they are not found by name",
       h("input", { name: "columns", placeholder: "Like user_id=CustomerID,item_id=2" }),
     ),
+    field("What the file's event types are", h("input", { name: "types", placeholder: "Like addtocart=cart,search=" })),
     h(
       "div.grid",
+      field("Whose feedback, if the file does not say", h("input", { name: "user" })),
+      field("Ratings of 0", select({ name: "zeros" }, ZEROS)),
       field("Encoding", h("input", { name: "encoding", placeholder: "Detected" })),
       field("Dates like 01/02/2024", select({ name: "date_order" }, DATE_ORDERS)),
     ),

@@ -23,12 +23,21 @@ export function importReport(fileName, report) {
     facts({
       "Read as": [report.format, report.encoding].filter(Boolean).join(", "),
       Columns: columns,
+      Holds: [report.users && counted(report.users, "user"), counted(report.items, "item")].filter(Boolean).join(", "),
       "Rating scale": report.rating_scale ?? null,
     }),
+    report.first_rows.length > 0 && firstRows(report.first_rows),
     report.notes.map((note) => notice("info", note)),
     report.skipped > 0 &&
       table(["Skipped because", "Rows", "Lines", "Example"], report.skipped_by_cause.map(skippedRow)),
   );
+}
+
+function firstRows(rows) {
+  const names = [...new Set(rows.flatMap(Object.keys))];
+  const shown = (cell) => (typeof cell === "object" ? JSON.stringify(cell) : String(cell));
+  const cells = rows.map((row) => names.map((name) => shown(row[name] ?? "")));
+  return table(names, cells);
 }
 
 function skippedRow(skipped) {
