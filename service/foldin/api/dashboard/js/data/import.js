@@ -82,7 +82,7 @@ function readingOptions() {
       "Columns, if they are not found by name",
       h("input", { name: "columns", placeholder: "Like user_id=CustomerID,item_id=2" }),
     ),
-    field("What the file's event types are", h("input", { name: "types", placeholder: "Like addtocart=cart,search=" })),
+    field("Other names for kinds of event", h("input", { name: "types", placeholder: "Like addtocart=cart,search=" })),
     h(
       "div.grid",
       field("Whose feedback, if the file does not say", h("input", { name: "user" })),
