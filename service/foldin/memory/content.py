@@ -10,7 +10,7 @@ from foldin.memory.catalogue import Catalogue, categories_of
 from foldin.memory.changes import Changes
 from foldin.memory.fields import metadata_of
 from foldin.store.ids import Keys
-from foldin.store.items import EMBEDDING, ItemRow
+from foldin.store.items import ItemRow
 from foldin_core.arrays import NO_FLOATS, NO_ROWS, Mask
 from foldin_core.serving import MOST_BORROWERS, ContentIndex, Loans, Record, SparseRows, content_vectors, item_terms
 
@@ -20,8 +20,7 @@ _BATCH = 500
 def record_of(row: ItemRow | None) -> Record:
     if row is None:
         return Record()
-    embedding = np.frombuffer(row.embedding, EMBEDDING) if row.embedding else None
-    return Record(row.title, row.description, categories_of(row), metadata_of(row), embedding)
+    return Record(row.title, row.description, categories_of(row), metadata_of(row), row.embedding_array)
 
 
 class Content:

@@ -18,7 +18,6 @@ from foldin.memory.values import found_at, paths_in, scalars, typed
 from foldin.recommend.filters import Filters
 from foldin.schemas.answers import CategoryCount, Item, ItemPage, MetadataField, ValueType
 from foldin.schemas.list_options import FilterOptions, Page
-from foldin.store.items import EMBEDDING
 
 
 def is_known(memory: Memory, key: int) -> bool:
@@ -31,7 +30,7 @@ def look_up_item(memory: Memory, item_id: str, view: View) -> Item:
         raise FoldinError("not_found", "No item has that id. An item exists once it has a record or feedback.")
     item, row = _describe(memory, key, view), memory.catalogue.records.get(key)
     if row and row.embedding and view.shows_hidden:
-        item["embedding"] = cast(list[float], np.frombuffer(row.embedding, EMBEDDING))
+        item["embedding"] = cast(list[float], row.embedding_array)
     return item
 
 

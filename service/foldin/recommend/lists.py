@@ -15,7 +15,7 @@ from foldin.memory.predicates import ANYTHING
 from foldin.memory.user_cache import CachedList, User
 from foldin.recommend.arranging import arranged, first_depth
 from foldin.recommend.picks import NO_PICKS, PERSONAL, POPULAR, SOURCES, TOGETHER, Picks
-from foldin.recommend.plans import Plan
+from foldin.recommend.plans import Plan, check_only_seen
 from foldin.recommend.predictions import has_ratings, neighbour_settings, predict_items, require_ratings
 from foldin.recommend.selection import Selection, finish_items, seen_keys
 from foldin.runtime import metrics
@@ -185,8 +185,7 @@ async def recommend(
     options, view, matrix = plan.options, plan.view, None
     if options.strategy == "together" and not options.items:
         raise FoldinError("invalid_request", "strategy together needs items: the page's item, or the cart.")
-    if options.only_seen and not options.include_seen:
-        raise FoldinError("invalid_request", "only_seen needs include_seen, such as purchase.")
+    check_only_seen(options)
     if options.strategy == "rating" or options.strategy in CF_STRATEGIES:
         require_ratings(memory, f"strategy={options.strategy}")
         if options.strategy != "rating" and memory.feedback.totals[RATINGS]:

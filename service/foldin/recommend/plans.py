@@ -92,6 +92,11 @@ def _read_cursor(cursor: str | None, secret: str) -> Keys:
     raise FoldinError("invalid_request", "cursor: pass the `next` of an answer as it is.")
 
 
+def check_only_seen(options: RankingOptions) -> None:
+    if options.only_seen and not options.include_seen:
+        raise FoldinError("invalid_request", "only_seen needs include_seen, such as purchase.")
+
+
 async def check_placement(memory: Memory, row: PlacementRow) -> None:
     """Refuse one that names a field or a type of event that does not exist."""
     try:
@@ -107,8 +112,7 @@ async def check_placement(memory: Memory, row: PlacementRow) -> None:
             await filters.boosts(variant.options)
             await filters.limits(variant.options)
             memory.event_types.included(variant.options.include_seen)
-            if variant.options.only_seen and not variant.options.include_seen:
-                raise FoldinError("invalid_request", "only_seen needs include_seen, such as purchase.")
+            check_only_seen(variant.options)
         except FoldinError as error:
             raise FoldinError(
                 error.code, f"{f'In the variant {variant.name}, ' if variant.name else ''}{error.detail}"

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from foldin.errors import FoldinError
 from foldin.rules import MAX_METADATA_BYTES
@@ -28,6 +29,10 @@ class ItemRow(NamedTuple):
     embedding: bytes | None = None
     gone: bool | None = None
     """True while it is hidden because a feed lacked it."""
+
+    @property
+    def embedding_array(self) -> NDArray[np.float32] | None:
+        return np.frombuffer(self.embedding, EMBEDDING) if self.embedding else None
 
 
 SELECT_ITEMS = f"SELECT {', '.join(ItemRow._fields)} FROM items"

@@ -7,7 +7,6 @@ from contextlib import closing, contextmanager
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
 import orjson
 
 from foldin.export import ColumnType, Format, encode
@@ -17,7 +16,7 @@ from foldin.runtime.cache import scratch_folder
 from foldin.settings import Settings
 from foldin.store import ids, listing, removal
 from foldin.store.connection import Database, Transaction
-from foldin.store.items import EMBEDDING, ItemRow
+from foldin.store.items import ItemRow
 
 if TYPE_CHECKING:
     from foldin.memory.memory import Memory
@@ -178,8 +177,7 @@ class Exporter:
 
 def _item_cells(row: ItemRow) -> tuple[Any, ...]:
     categories, metadata = orjson.loads(row.categories or "[]"), orjson.loads(row.metadata or "{}")
-    embedding = np.frombuffer(row.embedding, EMBEDDING) if row.embedding else None
-    return row.id, row.title, categories, metadata, bool(row.hidden), row.description, embedding
+    return row.id, row.title, categories, metadata, bool(row.hidden), row.description, row.embedding_array
 
 
 def _in_batches(rows: Iterator[tuple[Any, ...]]) -> Batches:
