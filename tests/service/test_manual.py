@@ -1,10 +1,8 @@
 """The manual's examples run, and nothing that users can set or call is missing from it."""
 
 import gzip
+import json
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import click
 import openpyxl
@@ -15,10 +13,10 @@ from foldin.cli import main
 from foldin.errors import STATUS
 from foldin.schemas.list_options import ListOptions
 from foldin.settings import Settings
-from tests.support.site import ADMIN_KEY
+from tests.support.manual import ROOT, answers, examples, run_examples
 
-ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+RUN_BY_OTHER_TESTS = {"shop.md", "films-and-books.md", "website.md"}
 
 
 def page(name):
@@ -58,6 +56,13 @@ def test_links_lead_somewhere(path):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
+def abridged(answer, like):
+    """The answer with only the fields that ``like`` has."""
+    if isinstance(like, dict):
+        return {name: abridged(answer[name], part) for name, part in like.items()}
+    return [abridged(*pair) for pair in zip(answer, like, strict=True)] if isinstance(like, list) else answer
+
+
 def test_the_shell_examples_run(sqlite_site, monkeypatch):
     folder = sqlite_site.folder
     sqlite_site.write("ratings.csv", "userId,movieId,rating\nsomeone,1,4\n")
@@ -71,22 +76,15 @@ def test_the_shell_examples_run(sqlite_site, monkeypatch):
     results = server.get("/v1/admin/placements/home/results")
     assert all(variant["users"] > 100 and variant["revenue"] > 0 for variant in results["variants"])
     assert "generated" in server.get("/v1/admin/placements/home")["description"]
-    environment = sqlite_site.environment() | {
-        "KEY": ADMIN_KEY,
-        "FOLDIN_DATA_DIR": str(next(folder.glob("foldin-demo-*"))),
+    data_dir = str(next(folder.glob("foldin-demo-*")))
+    printed = {
+        path.name: run_examples(sections, sqlite_site, server.url, FOLDIN_DATA_DIR=data_dir)
+        for path in PAGES
+        if path.name not in RUN_BY_OTHER_TESTS and (sections := examples(path))
     }
-    environment["PATH"] = f"{Path(sys.executable).parent}:{environment['PATH']}"
-    strict_curl = 'curl() { command curl --silent --show-error --fail-with-body "$@"; }\n'
-    for name in (
-        "README.md",
-        *(
-            f"docs/{page}.md"
-            for page in ("api", "catalogue", "results", "ranking", "data-files", "settings", "deployment")
-        ),
-    ):
-        blocks = re.findall(r"^```sh\n(.*?)^```", (ROOT / name).read_text(), re.MULTILINE | re.DOTALL)
-        script = strict_curl + "".join(blocks).replace("http://127.0.0.1:8000", server.url)
-        done = subprocess.run(["sh", "-exc", script], cwd=folder, env=environment, capture_output=True, text=True)
-        assert blocks
-        assert done.returncode == 0, (name, done.stdout[-1000:], done.stderr[-1000:])
-        assert name != "README.md" or done.stdout.count('"source":"personal"') == 3
+
+    _, first_list = answers(printed["README.md"]["foldin"])
+    shown = json.loads(re.search(r"```json\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1])
+    assert abridged(first_list, shown) == shown
+    refusal = server.http.post("/v1/recommendations", json={"filter": "stock > 0 AND prise < 5"})
+    assert f"```text\n{refusal.json()['detail']}\n```" in page("catalogue.md")
