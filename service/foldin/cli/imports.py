@@ -1,5 +1,7 @@
 """``foldin import``."""
 
+import shlex
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, get_args
 
@@ -10,6 +12,8 @@ from foldin.errors import FoldinError
 from foldin.rules import Kind
 
 _SHOWN_LINES = 5
+_PURCHASES_SKIPPED = 3
+"""An exit status. 1 is a refusal, and 2 a mistake in the command line."""
 
 
 @click.command("import")
@@ -19,22 +23,23 @@ _SHOWN_LINES = 5
 @click.option("--type", help="The event type, for a file without such a column.")
 @click.option("--types", help="What the file's event types are, like addtocart=cart,search=. An empty one is left out.")
 @click.option("--user", help="Whose feedback a file with no column of users is.")
-@click.option("--zeros", help="What ratings of 0 are: ratings, events (views) or skip.")
+@click.option("--zeros", help="What ratings of 0, or of a lone -1, are: ratings, events (views) or skip.")
 @click.option("--encoding", help="Overrides the detected one.")
 @click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates like 01/02/2024.")
 @click.option("--strict", is_flag=True, help="Store nothing from a file that has a bad row.")
+@click.option("--allow-skipped", is_flag=True, help="Exit with status 0, not 3, although purchases were skipped.")
 @click.option(
     "--sync", is_flag=True, help="For a feed of all items: hide those that it lacks, and show those that return."
 )
 @click.option("--force", is_flag=True, help="Sync even if that hides over half of the items.")
 @click.option("--dry-run", is_flag=True, help="Report, and store nothing.")
 @terminal.json_option
-def load(kind: Kind, files: tuple[Path, ...], as_json: bool, **given: Any) -> None:
+def load(kind: Kind, files: tuple[Path, ...], as_json: bool, allow_skipped: bool, **given: Any) -> None:
     """Load ratings, events or items from files, also beside a running server.
 
     Reads delimited text, JSON Lines, JSON arrays, Parquet and xlsx, plain or gzipped. Running it again is safe.
     """
-    from foldin.ingest import as_flag, worded
+    from foldin.ingest import worded
     from foldin.schemas.import_options import ImportOptions
     from foldin.transfer.importing import import_file
 
@@ -53,17 +58,24 @@ def load(kind: Kind, files: tuple[Path, ...], as_json: bool, **given: Any) -> No
             except FoldinError as error:
                 if not (facts := error.facts):
                     raise
-                words = worded(facts["cause"], facts["remedies"], facts["columns"], as_flag)
+                words = worded(facts["cause"], facts["remedies"], facts["columns"], _as_flag)
                 raise FoldinError(error.code, f"{path.name}: {words}") from None
         if not as_json:
             click.echo(_summary(reports[-1]))
     if as_json:
         terminal.print_json(reports[0] if len(reports) == 1 else reports)
+    if (lost := sum(report["skipped_purchases"] for report in reports)) and not allow_skipped:
+        outcome = "would be skipped, and the rest stored" if options.dry_run else "were skipped; the rest is stored"
+        click.echo(f"Purchases ({lost:,} rows) {outcome}. To accept that, give --allow-skipped.", err=True)
+        raise click.exceptions.Exit(_PURCHASES_SKIPPED)
+
+
+def _as_flag(remedy: Mapping[str, Any]) -> str:
+    flag, value = remedy["option"].replace("_", "-"), remedy["value"]
+    return {"true": f"--{flag}", "false": f"no --{flag}"}.get(value, f"--{flag} {shlex.quote(value)}")
 
 
 def _summary(report: dict[str, Any]) -> str:
-    from foldin.ingest import as_flag
-
     done, changed = (
         ("would import", "") if report["dry_run"] else ("imported", f" ({report['changed']:,} new or changed)")
     )
@@ -89,10 +101,11 @@ def _summary(report: dict[str, Any]) -> str:
     if report["hidden"]:
         lines.append(f"  {report['hidden']:,} items that the feed lacks are hidden by this")
     if report["duplicates"]:
-        lines.append(f"  {report['duplicates']:,} rows repeat another")
+        fate = "were merged with another of their id" if report["kind"] == "items" else "repeat another"
+        lines.append(f"  {report['duplicates']:,} rows {fate}")
     lines += [f"  {_skipped(**cause)}" for cause in report["skipped_by_cause"]]
     lines += [f"  note: {note}" for note in report["notes"]]
-    lines += [f"  to {each['purpose']}, give {as_flag(each)}" for each in report["remedies"]]
+    lines += [f"  to {each['purpose']}, give {_as_flag(each)}" for each in report["remedies"]]
     # Headers and cells come from the file, and must not drive the terminal.
     return "\n".join("".join(char if char.isprintable() else " " for char in line) for line in lines)
 

@@ -22,7 +22,7 @@ from foldin_core.progress import Progress, part_of
 
 CHUNK_ROWS = 1_000_000
 _MONEY = "revenue", "unit_price"
-_NOT_RATED = "a rating of 0 is left out"
+_NOT_RATED = "it stands for 'not rated'"
 Fault = tuple[str, str, NDArray[np.bool_]]
 """A field, a cause, and the rows of a chunk that it applies to."""
 
@@ -51,19 +51,20 @@ class Feedback:
         self._time = times.time_column(reading, exact=table.exact) if "timestamp" in selection else None
         self._number: numbers.NumberColumn | None = None
         self.scale: Scale | None = None
+        self._unrated = math.nan
         if not self._are_events:
             self._number = numbers.NumberColumn("rating")
-            if not reading.options.zeros:
-                numbers.check_zeros(self._number, reading)
-            self.scale = reading.options.scale or numbers.find_scale(self._number, reading)
+            ratings, counts = numbers.rating_counts(reading)
+            mark = numbers.unrated_mark(ratings, counts, reading)
+            if reading.options.zeros in ("skip", "events"):
+                self._unrated, ratings = mark, np.where(ratings == mark, 0, ratings)
+            self.scale = reading.options.scale or numbers.find_scale(ratings, counts, reading)
         elif "value" in selection:
             self._number = numbers.number_column("value", reading)
         self._money = next((numbers.number_column(name, reading) for name in _MONEY if name in selection), None)
         self._row = ORDER_LINE if self._money or self._words.keys() & {"order", "list"} else ROW
-        self._types = (
-            self._words["type"].values if "type" in self._words else [(reading.options.event_type or "").lower()]
-        )
-        self._types = [*self._types, *[REFUND] * (REFUND not in self._types)]
+        types = self._words["type"].values if "type" in self._words else [(reading.options.event_type or "").lower()]
+        self._types = list(dict.fromkeys([*types, REFUND]))
 
         self._buckets = Buckets(reading.folder, self._words["user"].row_counts, self._row)
         self._first = np.empty(0, self._row)
@@ -112,15 +113,16 @@ class Feedback:
     def _check_rows(self, progress: Progress) -> dict[str, NDArray[np.bool_]]:
         """Send the good rows to the buckets and the bad to the report, and mark the ids and types in use."""
         report, options = self._reading.report, self._reading.options
-        used = {
-            name: np.zeros(len(self._values(name)), dtype=bool) for name in {*self._words, *["type"] * self._are_events}
-        }
+        named = {*self._words, *["type"] * self._are_events}
+        used = {name: np.zeros(len(self._values(name)), dtype=bool) for name in named}
         (count,) = self._reading.one_row("SELECT coalesce(max(rowid) + 1, 0) FROM cells")
         good_rows = future_rows = refunds = unpriced = 0
+        has_purchases = self._are_events and PURCHASE in self._types
+        report.skipped_purchases = report.skipped * has_purchases  # what kind a damaged line is, nobody can tell
         for start in range(0, count, CHUNK_ROWS):
             lines, rows = self._fetch(f"cells.rowid >= {start} AND cells.rowid < {start + CHUNK_ROWS}")
             returned = self._read_returns(rows)
-            good = self._skip_bad(lines, rows)
+            good = self._skip_bad(lines, rows, self._is_order_line(rows) | (rows["type"] < 0) & has_purchases)
             rows, refunds = rows.compress(good), refunds + int(np.count_nonzero(returned & good))
             good_rows += len(rows)
             future_rows += int(np.count_nonzero(rows["time"] > options.now))
@@ -129,37 +131,32 @@ class Feedback:
                 unpriced += self._read_revenue(rows, self._money.field) if self._money else 0
             else:
                 rows["time"] = np.minimum(rows["time"], options.now)
+                rows["value"][rows["value"] == self._unrated] = 0
             for name, mask in used.items():
                 mask[rows[name]] = True
             self._buckets.add(rows)
             self._first = np.append(self._first, rows[: FIRST_ROWS - len(self._first)])
             progress((start + CHUNK_ROWS) / count)
         report.settle(good_rows, strict=options.strict)
-        if future_rows:
-            report.notes.append(f"Times in the future ({future_rows:,}) count as the time of the import.")
-        if refunds:
-            report.notes.append(f"Lines with a negative quantity or total ({refunds:,}) were read as refunds.")
-        if unpriced:
-            report.notes.append(f"Lines whose price is not a number ({unpriced:,}) were kept without revenue.")
+        notes = {
+            "Not all purchases are imported: {:,} of the skipped rows are or may be some.": report.skipped_purchases,
+            "Times in the future ({:,}) count as the time of the import.": future_rows,
+            "Lines with a negative quantity or total ({:,}) were read as refunds.": refunds,
+            "Lines whose price is not a number ({:,}) were kept without revenue.": unpriced,
+        }
+        report.notes += [note.format(count) for note, count in notes.items() if count]
         return used
 
     def _is_order_line(self, rows: NDArray[np.void]) -> NDArray[np.bool_]:
         return np.isin(rows["type"], [code for code, name in enumerate(self._types) if name in (PURCHASE, REFUND)])
 
     def _read_returns(self, rows: NDArray[np.void]) -> NDArray[np.bool_]:
-        """Turn purchases of a negative quantity into refunds, and mark them."""
-        returned: NDArray[np.bool_] = self._is_order_line(rows) & (rows["value"] < 0) & np.isfinite(rows["value"])
+        """Turn purchases of a negative quantity, or without one a negative total, into refunds, and mark them."""
+        has_quantity = rows["value"] != numbers.MISSING
+        amount = np.where(has_quantity, rows["value"], rows["revenue"] if self._money else 0)
+        returned: NDArray[np.bool_] = self._is_order_line(rows) & (amount < 0) & np.isfinite(amount)
         rows["type"][returned] = self._types.index(REFUND)
-        rows["value"][returned] *= -1
-        if self._money:  # with no quantity, a negative total says the same
-            paid_back = (
-                self._is_order_line(rows)
-                & np.isinf(rows["value"])
-                & (rows["revenue"] < 0)
-                & np.isfinite(rows["revenue"])
-            )
-            rows["type"][paid_back] = self._types.index(REFUND)
-            returned |= paid_back
+        rows["value"][returned & has_quantity] *= -1
         return returned
 
     def _read_revenue(self, rows: NDArray[np.void], field: str) -> int:
@@ -177,7 +174,7 @@ class Feedback:
         """A chunk's line numbers and rows, in the file's order."""
         columns = ("value", self._number), ("time", self._time), ("revenue", self._money)
         parsed = {name: column for name, column in columns if column}
-        outputs = [f'{words.code_sql} AS "{name}"' for name, words in self._words.items()]
+        outputs = [f'{words.field}_codes.code AS "{name}"' for name, words in self._words.items()]
         for name, column in parsed.items():  # SQL reads the plain cells, and hands over the text of the others
             outputs.append(f"{column.sql} AS plain_{name}")
             outputs.append(f"CASE WHEN plain_{name} IS NULL THEN {column.field} END AS other_{name}")
@@ -198,30 +195,33 @@ class Feedback:
         order = np.argsort(found["line"], kind="stable")
         return np.asarray(found["line"], dtype=np.int64)[order], rows.take(order)
 
-    def _skip_bad(self, lines: NDArray[np.int64], rows: NDArray[np.void]) -> NDArray[np.bool_]:
+    def _skip_bad(
+        self, lines: NDArray[np.int64], rows: NDArray[np.void], sales: NDArray[np.bool_]
+    ) -> NDArray[np.bool_]:
         """Report each bad row under its first fault, and mark the good ones."""
-        good = np.ones(len(rows), dtype=bool)
+        good, report = np.ones(len(rows), dtype=bool), self._reading.report
         for field, cause, applies in self._faults(rows):
             if len(bad := lines[good & applies]):
                 (example,) = self._reading.one_row(f"SELECT {field} FROM cells WHERE line = {bad[0]}")
-                report = self._reading.report
-                (report.leave_out if cause in (LEFT_OUT, _NOT_RATED) else report.skip)(
-                    cause, bad[:LISTED_LINES].tolist(), example or "", len(bad)
-                )
+                report.skip(cause, bad[:LISTED_LINES].tolist(), example or "", len(bad))
+                if cause in (LEFT_OUT, _NOT_RATED):
+                    report.left_out += len(bad)
+                else:
+                    report.skipped_purchases += int(np.count_nonzero(good & applies & sales))
                 good &= ~applies
         return good
 
     def _faults(self, rows: NDArray[np.void]) -> Iterator[Fault]:
-        for name, words in self._words.items():
+        # The type comes first: an event that is left out needs no user or item.
+        for name, words in sorted(self._words.items(), key=lambda pair: pair[0] != "type"):
             for code, cause in enumerate(words.causes):
                 yield words.field, cause, rows[name] == ~code
         values = rows["value"]
         if self.scale:
             yield "rating", "rating is missing", values == numbers.MISSING
-            yield "rating", _NOT_RATED, (values == 0) & (self._reading.options.zeros == "skip")
+            yield "rating", _NOT_RATED, (values == self._unrated) & (self._reading.options.zeros == "skip")
             yield "rating", "rating is not a number", np.isnan(values)
-            off_scale = (values < self.scale.low) | (values > self.scale.high)
-            off_scale &= (values != 0) | (self._reading.options.zeros != "events")
+            off_scale = ((values < self.scale.low) | (values > self.scale.high)) & (values != self._unrated)
             yield "rating", f"rating is outside the scale {self.scale} (FOLDIN_RATING_SCALE)", off_scale
         elif self._number:
             yield "value", "value is not a number", np.isnan(values)

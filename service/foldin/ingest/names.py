@@ -37,6 +37,8 @@ def _each(nouns: str, *endings: str) -> str:
 
 _OCCASIONS = "event rating review order invoice purchase transaction interaction visit view click watch play action"
 
+HANDLES = ("handle", "urlhandle")
+"""A shop that names its products so describes each in its first row. Further rows are variants and pictures."""
 STAND_IN_TITLES = ("originaltitle", "label")
 """Such a column names an item that has no title, but replaces none. So does a description, where there is no other."""
 DOUBTFUL_TOTALS = "total totalprice totalamount sales"
@@ -45,13 +47,15 @@ DOUBTFUL_TOTALS = "total totalprice totalamount sales"
 # For each field, groups of names from the surest down. Two columns in the best group present are ambiguous.
 _NAMES = {
     "user_id": (
-        f"{_keys(_USERS)} uid",
+        f"{_keys(_USERS)} uid customeruniqueid",
         f"{_USERS} users accountid profileid",
-        f"{_each(_USERS, 'name', 'email')} 用户名 email login authorid sessionid anonymousid",
+        f"{_each(_USERS, 'name', 'email')} 用户名 email login authorid",
+        "userpseudoid anonymousid cookieid",
+        "sessionid usersession session",
     ),
     "item_id": (
         f"{_keys(_ITEMS + ' content stock')} iid",
-        "sku isbn asin productsku lineitemsku const tconst",
+        "sku isbn asin productsku lineitemsku const tconst letterboxduri",
         f"{_ITEMS} items",
         "isbn13 isbn10 ean upc gtin imdbid tmdbid parentasin objectid handle артикул",
         "variantsku",
@@ -65,8 +69,8 @@ _NAMES = {
     ),
     "timestamp": (
         "timestamp unixtimestamp unixtime unixreviewtime timestampms epoch ts tstamp 时间戳 zeitstempel horodatage",
-        f"datetime ratedat occurredat {_each(_OCCASIONS, 'timestamp', 'datetime')}",
-        f"date day daterated {_each(_OCCASIONS, 'date')} 日期 日付 日時 datum fecha дата",
+        f"datetime ratedat occurredat orderpurchasetimestamp {_each(_OCCASIONS, 'timestamp', 'datetime')}",
+        f"date day daterated tdat {_each(_OCCASIONS, 'date')} 日期 日付 日時 datum fecha дата",
         f"time when {_each(_OCCASIONS, 'time')} {_each(_OCCASIONS, 'edat', 'dat')} 时间 時間 评分时间 zeit время",
         "updatedat updated modifiedat modified lastmodified",
         "createdat created createdon createddate datecreated createtime dateadded",
@@ -89,7 +93,11 @@ _NAMES = {
     ),
     "revenue": ("revenue linetotal linerevenue itemrevenue lineamount netsales umsatz", DOUBTFUL_TOTALS),
     "list_id": ("listid",),
-    "unit_price": ("unitprice itemprice lineitemprice priceperunit einzelpreis 单价", "price preis prix precio 价格"),
+    "unit_price": (
+        "unitprice itemprice lineitemprice priceperunit einzelpreis 单价",
+        "price preis prix precio 价格",
+        "itemcost",
+    ),
     "title": (
         f"title {_each(_ITEMS, 'title')} 标题 titel titre titulo titolo タイトル название",
         f"name {_each(_ITEMS, 'name', '名', '名称')} primarytitle 名称 书名 片名 nom nombre nome "
@@ -102,7 +110,7 @@ _NAMES = {
         f"category genres genre {_each(_ITEMS, 'category', 'genres', 'genre')} categoryname "
         "分类 类别 类型 kategorie kategorien categorie categoria categorias genero generos "
         "категории категория жанры",
-        "producttype categorypath categorytree",
+        "producttype producttypename productcategoryname maincategory categorypath categorytree",
         "googleproductcategory",
         "tags 标签",
         "class",
@@ -110,7 +118,7 @@ _NAMES = {
     "description": (
         f"description {_each(_ITEMS, 'description')} beschreibung descripcion descricao descrizione 描述 商品描述 説明",
         "longdescription bodyhtml body overview synopsis plot summary abstract 简介",
-        "shortdescription",
+        "shortdescription detaildesc",
     ),
     "embedding": ("embedding",),
     "metadata": ("metadata",),
@@ -119,14 +127,19 @@ _NAMES = {
 
 
 ORDER_EXPORT_NAMES: dict[Kind, dict[str, str]] = {
-    "events": {"name": "orderid", "email": "userid"},
+    "events": {"name": "orderid", "email": "userid", "receiptnumber": "", "lineitemname": "title"},
     "items": {"name": "", "id": "", "lineitemname": "title", "tags": ""},
     "ratings": {},
 }
 """What columns stand for in a file that has columns for line items."""
 PRODUCT_FACTS = re.compile("price|vendor|brand|currency|image|colou?r|size")
 """The metadata that a file of orders may give an item. The rest is about the order or the customer."""
-SESSIONS = ("sessionid", "usersession", "session", "anonymousid", "cookieid", "deviceid")
+PARENTS = ("parentasin",)
+"""The id of all of a product's variants, which its catalogue may go by."""
+ORDER_STATES = ("orderstatus", "financialstatus")
+DATE_PARTS = ("year", "month", "day")
+MEASURES = re.compile("price|pr(ei|ij|i)s|prix|pre(ci|ç|zz)o|цена|价|cost|total|amount|rating|score|weight|gewicht")
+"""A column with such a name holds one number a cell, so its commas separate no values."""
 PROPERTY_NAMES = ("property", "attribute", "metakey"), ("value", "metavalue")
 """The two columns of a catalogue that has a row for each property."""
 
@@ -134,8 +147,16 @@ _ON, _OFF = "true 1 1.0 yes", "false 0 0.0 -1 no"
 HIDING = {
     name: dict.fromkeys(shown.split(), False) | dict.fromkeys(hidden.split(), True)
     for names, shown, hidden in (
-        ("published ispublished active isactive enabled visible опубликован veroffentlicht", _ON, _OFF),
-        ("status poststatus", "active publish published enabled", "draft archived private trash inactive disabled"),
+        (
+            "published ispublished publishedononlinestore active isactive enabled visible опубликован veroffentlicht",
+            _ON,
+            _OFF,
+        ),
+        (
+            "status poststatus",
+            "active publish published enabled",
+            "draft archived private trash inactive disabled unlisted",
+        ),
         ("visibility visibilityincatalog", "visible catalog search", "hidden"),
     )
     for name in names.split()
@@ -161,9 +182,14 @@ EVENT_SYNONYMS = {
 """A type that the site has goes before these. An empty one is left out."""
 
 
+def untyped(name: str) -> str:
+    """``price:float`` and a feed's ``g:price`` are ``price``."""
+    return re.sub(r"^g:|:(token|float)(_seq)?$", "", name)
+
+
 def plain(name: str) -> str:
     """A name without its case, accents, punctuation, type or unit in brackets: ``Rating (1-5)`` is ``rating``."""
-    name = re.sub(r"(?<=\w)\s*([(\[][^()\[\]]*[)\]]|:(token|float)(_seq)?)\s*$", "", name[:200])
+    name = re.sub(r"(?<=\w)\s*[(\[][^()\[\]]*[)\]]$", "", untyped(name[:200].strip()))
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))
 
 
@@ -173,15 +199,20 @@ def usual_names(kind: Kind) -> dict[str, tuple[str, int]]:
     groups = {field: _NAMES[field] for field in FIELDS[kind]}
     keys, codes, *others = groups["item_id"]
     if kind == "items":  # in a catalogue a bare "id" is the item's; in feedback it is the row's
-        groups["item_id"] = (f"{keys} id", f"{codes} code key 编号", *others)
+        groups["item_id"] = (f"{keys} id", "urlhandle", f"{codes} code key 编号", *others)
     else:
-        groups["item_id"] += (f"title {_each(_ITEMS, 'title', 'name')}",)
+        groups["item_id"] += (f"title {_each(_ITEMS, 'title', 'name')}", "itemdescription")
     return {
         name if name.isascii() else plain(name): (field, rank)
         for field, ranked in groups.items()
         for rank, group in enumerate(ranked)
         for name in group.split()
     }
+
+
+def field_of(name: str, kind: Kind) -> str:
+    """Empty for a name that is none of the usual ones."""
+    return usual_names(kind).get(plain(name), ("",))[0]
 
 
 def event_type_of(name: str, known: Collection[str]) -> str | None:
@@ -194,4 +225,5 @@ def event_type_of(name: str, known: Collection[str]) -> str | None:
 
 def names_a_user(name: str) -> bool:
     """Such a column of an order file stays out of the catalogue, where erasing the user would not reach it."""
-    return usual_names("events").get(plain(name)) == ("user_id", 0) or plain(name).endswith("email")
+    key = plain(name)
+    return usual_names("events").get(key) == ("user_id", 0) or key.endswith(("email", "usersession", "pseudoid"))

@@ -29,14 +29,14 @@ class CheckedFile:
     item_ids: list[str]
     user_ids: list[str] = field(default_factory=list)
     event_types: list[str] = field(default_factory=list)
+    order_ids: list[str] = field(default_factory=list)
+    list_ids: list[str] = field(default_factory=list)
     scale: Scale | None = None
     """The scale that the ratings were held to."""
     batches: Callable[[int], Iterator[FeedbackBatch]] = lambda size: iter(())
     """Ratings or events, at most ``size`` at a time, sorted by user and item position."""
     items: Callable[[int], Iterator[list[dict[str, Any]]]] = lambda size: iter(())
     """Item records, at most ``size`` at a time, each with only the fields that the file gives."""
-    order_ids: list[str] = field(default_factory=list)
-    list_ids: list[str] = field(default_factory=list)
     skipped_ids: list[str] = field(default_factory=list)
     """Of the item records that were bad."""
 
@@ -62,9 +62,7 @@ def read_file(
         try:
             checked = _check(path, reading, progress)
         except FoldinError as error:
-            if name:
-                raise FoldinError(error.code, f"{name}: {error.detail}", facts=error.facts) from error
-            raise
+            raise FoldinError(error.code, f"{name}: " * bool(name) + error.detail, facts=error.facts) from error
         yield checked
 
 
@@ -77,16 +75,8 @@ def _check(path: Path, reading: Reading, progress: Progress) -> CheckedFile:
             checked = CheckedFile(reading.report, items.item_ids, items=items.batches, skipped_ids=items.skipped_ids)
         else:
             rows = Feedback(table, selection, reading, part_of(progress, 0.1, 1))
-            checked = CheckedFile(
-                reading.report,
-                rows.item_ids,
-                rows.user_ids,
-                rows.event_types,
-                rows.scale,
-                rows.batches,
-                order_ids=rows.order_ids,
-                list_ids=rows.list_ids,
-            )
+            words = rows.item_ids, rows.user_ids, rows.event_types, rows.order_ids, rows.list_ids
+            checked = CheckedFile(reading.report, *words, scale=rows.scale, batches=rows.batches)
     except duckdb.OutOfMemoryException as error:
         detail = "Checking the file needs more memory or temporary space than an import may use. Split the file."
         raise FoldinError("too_large", detail) from error

@@ -1,6 +1,5 @@
 """Why a file is refused, as data that a command or a page can put in its own words."""
 
-import shlex
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -24,21 +23,15 @@ def remedy(purpose: str, option: str, value: str = "true") -> Remedy:
 
 
 def invalid(cause: str, *remedies: Remedy, columns: Sequence[str] = (), **facts: Any) -> FoldinError:
-    detail = worded(cause, remedies, columns, lambda each: f"{as_flag(each)} (?{each['option']}={each['value']})")
-    return FoldinError(
-        "invalid_file", detail, facts={"cause": cause, "columns": columns, "remedies": remedies, **facts}
-    )
+    detail = worded(cause, remedies, columns, lambda each: f"?{each['option']}={each['value']}")
+    facts |= {"cause": cause, "columns": columns, "remedies": remedies}
+    return FoldinError("invalid_file", detail, facts=facts)
 
 
 def worded(cause: str, remedies: Sequence[Remedy], columns: Sequence[str], spell: Callable[[Remedy], str]) -> str:
     numbered = [f"{at} {name!r}" for at, name in enumerate(columns, 1)]
     parts = [cause, f"The columns are: {listed(numbered)}." * bool(columns)]
     return " ".join(filter(None, parts + [f"To {each['purpose']}, give {spell(each)}." for each in remedies]))
-
-
-def as_flag(remedy: Remedy) -> str:
-    flag, value = remedy["option"].replace("_", "-"), remedy["value"]
-    return {"true": f"--{flag}", "false": f"no --{flag}"}.get(value, f"--{flag} {shlex.quote(value)}")
 
 
 def listed(names: Sequence[str]) -> str:

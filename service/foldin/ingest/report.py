@@ -38,6 +38,8 @@ class FileReport:
     skipped_by_cause: list[SkippedRows] = field(default_factory=list)
     left_out: int = 0
     """Of the skipped rows, those that the caller did not want."""
+    skipped_purchases: int = 0
+    """Of the bad rows, those that are or may be purchases or refunds."""
     notes: list[str] = field(default_factory=list)
     remedies: list[Remedy] = field(default_factory=list)
     """For what the file does not settle, and may have been read wrongly."""
@@ -64,11 +66,6 @@ class FileReport:
         self.skip(cause, [], example, count)
         self.accepted -= count
 
-    def leave_out(self, cause: str, lines: Sequence[int], example: str, count: int) -> None:
-        """Count rows as skipped that are not bad, but unwanted."""
-        self.skip(cause, lines, example, count)
-        self.left_out += count
-
     def settle(self, good_rows: int, *, strict: bool) -> None:
         """Total the rows once all are checked, and refuse a file that has too many bad ones."""
         self.rows, bad_rows = good_rows + self.skipped, self.skipped - self.left_out
@@ -79,7 +76,7 @@ class FileReport:
         summary = f"{bad_rows:,} of {self.rows:,} rows are bad, so nothing was imported: {causes}."
         if bad_rows > self.rows - bad_rows:
             read_as = ",".join(f"{name}={column}" for name, column in self.columns.items())
-            remedies = self.remedies or [remedy("read other columns", "columns", "FIELD=COLUMN")]
+            remedies = [*self.remedies, remedy("read other columns", "columns", "FIELD=COLUMN")]
             raise invalid(f"{summary} The columns were read as {read_as}.", *remedies, columns=self.file_columns)
         if strict and bad_rows:
             raise invalid(summary, remedy("import the good rows", "strict", "false"))

@@ -30,6 +30,13 @@ class Reading:
     def one_row(self, query: str, *parameters: object) -> tuple[Any, ...]:
         return self.db.execute(query, parameters).fetchall()[0]
 
+    def rows(self, query: str) -> Iterator[tuple[Any, ...]]:
+        """A few at a time, while other queries run."""
+        with self.db.cursor() as cursor:
+            cursor.execute(query)
+            while rows := cursor.fetchmany(1000):
+                yield from rows
+
     @contextmanager
     def filling(self, table: str, text_columns: Iterable[str]) -> Iterator[None]:
         """Create a table of line numbers and text, to be filled within the block.
@@ -70,7 +77,7 @@ def start_reading(kind: Kind, options: ReadOptions, work_dir: Path) -> Iterator[
             "autoload_known_extensions": False,
         }
         with duckdb.connect(config=config) as db:
-            db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+            db.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
             yield Reading(kind, options, FileReport(), Path(folder), db)
 
 

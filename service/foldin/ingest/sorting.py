@@ -93,7 +93,6 @@ def _distinct(rows: NDArray[np.void], *, are_events: bool) -> NDArray[np.void]:
         events = np.cumsum(np.append(False, ~same_as_next[:-1]))
         is_repeat = (same_as_next | np.roll(same_as_next, 1)) & ~np.isnan(revenues := rows["revenue"][order])
         owners, prices = np.unique((events[is_repeat], revenues[is_repeat]), axis=1)
-        distinct["revenue"][owners.astype(np.intp)] = np.bincount(owners.astype(np.intp), prices)[
-            owners.astype(np.intp)
-        ]
+        owners = owners.astype(np.intp)
+        distinct["revenue"][owners] = np.bincount(owners, prices)[owners]
     return np.asarray(distinct)

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from foldin import ingest
+from foldin.errors import FoldinError
 from foldin.schemas.fields import PathId
 from foldin.schemas.list_options import Options
 from foldin.times import DateOrder
@@ -25,5 +26,17 @@ class ImportOptions(Options):
 
     def read_options(self) -> ingest.ReadOptions:
         given = self.model_dump(exclude={"type"})
-        given |= {name: ingest.parse_pairs(given[name], name) for name in ("columns", "types")}
+        given |= {name: parse_pairs(given[name], name) for name in ("columns", "types")}
         return ingest.ReadOptions(**given, event_type=self.type)
+
+
+def parse_pairs(text: str | None, option: str) -> dict[str, str]:
+    """Turn ``user_id=CustomerID,item_id=2`` into a mapping."""
+    pairs: dict[str, str] = {}
+    for pair in filter(str.strip, (text or "").split(",")):
+        name, equals, value = (part.strip() for part in pair.partition("="))
+        if not name or not equals or name in pairs:
+            example = "user_id=CustomerID,item_id=2" if option == "columns" else "addtocart=cart,search="
+            raise FoldinError("invalid_request", f"{option}: cannot use {pair!r}. Name each once, as in {example}.")
+        pairs[name] = value
+    return pairs

@@ -27,6 +27,7 @@ _CHECKING_SHARE = 0.2
 _IMPORT_LEASE = 10 * clock.SECOND
 _HELD_BACK = "held back: the user, the item or this feedback was deleted"
 _TOO_LARGE = f"metadata is larger than {MAX_METADATA_BYTES:,} bytes, with the keys that the item has already"
+_TELLING_ITEMS = 20
 _NEVER = np.iinfo(np.int64).min
 
 
@@ -43,6 +44,10 @@ def import_file(
             report = checked.report
             scale = checked.scale if report.accepted else None
             gone = _gone_from(checked, database, force=options.force) if options.sync else []
+            if options.zeros == "events" and kind == "ratings":
+                report.notes.append("The rows that stand for 'not rated' count as accepted, but are stored as views.")
+            if kind != "items" and _are_strangers(checked.item_ids, database):
+                report.notes.append("The file's items are not among those stored. Check that both go by the same ids.")
             facts = {
                 "kind": kind,
                 "dry_run": options.dry_run,
@@ -67,6 +72,14 @@ def import_file(
     if loader.too_large:
         report.withdraw(_TOO_LARGE, len(loader.too_large), loader.too_large[0])
     return {**facts, **asdict(report), "held_back": loader.held_back, "changed": loader.changed, "seq": loader.seq}
+
+
+def _are_strangers(item_ids: list[str], database: Database) -> bool:
+    """As when orders go by SKU and the catalogue by handle, or users and items are swapped."""
+    if len(item_ids) < _TELLING_ITEMS:
+        return False
+    with database.read() as tx:
+        return any(items.find_rows(tx, [*range(_TELLING_ITEMS)])) and not ids.find_keys(tx, "items", item_ids[:10_000])
 
 
 def _gone_from(feed: ingest.CheckedFile, database: Database, *, force: bool) -> list[str]:

@@ -10,7 +10,8 @@ import openpyxl
 import pytest
 
 from foldin.errors import FoldinError
-from foldin.ingest import FileReport, ReadOptions, read_file
+from foldin.ingest import ReadOptions, read_file
+from foldin.ingest.report import FileReport
 from foldin.rules import NO_TIME, NO_VALUE, Scale
 
 EVENT_TYPES = ("view", "cart", "purchase")
@@ -29,12 +30,13 @@ class Result:
 
 
 def read(content, kind="ratings", **options):
+    options.setdefault("event_types", EVENT_TYPES)
     # DuckDB would take the brackets for a pattern, and the equals sign for a partition.
     with tempfile.TemporaryDirectory(suffix="[1]=a") as folder:
         path, work_dir = Path(folder, "upload"), Path(folder, "work")
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         try:
-            with read_file(path, kind, ReadOptions(event_types=EVENT_TYPES, **options), work_dir=work_dir) as file:
+            with read_file(path, kind, ReadOptions(**options), work_dir=work_dir) as file:
                 rows = [item for batch in file.items(7) for item in batch] + _feedback(file)
         finally:
             assert not list(work_dir.iterdir())
@@ -48,6 +50,7 @@ def refusal(content, kind="ratings", code="invalid_file", **options):
     with pytest.raises(FoldinError) as caught:
         read(content, kind, **options)
     assert caught.value.code == code
+    assert " --" not in caught.value.detail
     return caught.value.detail
 
 

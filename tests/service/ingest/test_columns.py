@@ -1,7 +1,7 @@
 import pytest
 
 from foldin.errors import FoldinError
-from foldin.ingest import parse_pairs
+from foldin.schemas.import_options import parse_pairs
 from tests.service.ingest.reading import micros, read, refusal
 
 
@@ -29,7 +29,7 @@ def test_rival_columns_are_shown_with_the_option_that_settles_it():
     content = "user_id,movie_id,book_id,rating\n1,2,3,4\n"
     detail = refusal(content)
     assert "2 'movie_id', 3 'book_id'" in detail
-    assert "--columns item_id=2 (?columns=item_id=2)" in detail
+    assert "?columns=item_id=2" in detail
     assert read(content, columns={"item_id": "Book ID"}).rows == [("1", "3", 4, None)]
 
 
@@ -65,7 +65,7 @@ def test_a_malformed_columns_option_is_refused(text):
 
 
 def test_a_wide_file_without_a_header_is_not_guessed():
-    assert "--columns user_id=" in refusal("9,1,2,3,1000000000\n")
+    assert "?columns=user_id=" in refusal("9,1,2,3,1000000000\n")
 
 
 @pytest.mark.parametrize(
@@ -101,5 +101,5 @@ def test_the_type_option_fills_in_and_never_overrides():
 
 
 def test_events_need_a_known_type():
-    assert "--type TYPE (?type=TYPE)" in refusal("user,item\n1,2\n", "events")
+    assert "?type=TYPE" in refusal("user,item\n1,2\n", "events")
     assert "FOLDIN_EVENT_WEIGHTS" in refusal("user,item\n1,2\n", "events", event_type="stare")

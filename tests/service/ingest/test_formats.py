@@ -95,17 +95,18 @@ def test_a_sample_that_ends_inside_a_character_tells_the_encoding(encoding, monk
         assert read(content, "items").report.encoding == encoding
 
 
-def test_an_accent_past_the_length_of_a_sample_decides_too(monkeypatch):
+def test_an_accent_past_the_length_of_a_sample_is_never_misread(monkeypatch):
     monkeypatch.setattr("foldin.ingest.formats.text.SAMPLE_BYTES", 200)
     content = "id,title\n" + "1,Up\n" * 300 + "2,Amélie à Paris\n"
-    assert read(content.encode("cp1252"), "items").rows[1]["title"] == "Amélie à Paris"
+    assert read(content, "items").rows[1]["title"] == "Amélie à Paris"
+    assert "?encoding=" in refusal(content.encode("cp1252"), "items")
 
 
 def test_the_caller_can_name_the_encoding():
     content = "\n".join(["user,item,rating", "Иван,1,5"]).encode("cp1251")
     assert read(content, encoding="cp1251").rows[0][0] == "Иван"
     for wrong in ("utf-8", "klingon", "base64"):
-        assert "--encoding" in refusal(content, encoding=wrong)
+        assert "?encoding=" in refusal(content, encoding=wrong)
 
 
 def test_a_sheet_gives_its_dates_and_row_numbers():
@@ -158,7 +159,7 @@ def test_a_json_array_may_span_many_blocks():
         ("[[1, 2, 3]]", "not a JSON object"),
         (b"%PDF-1.7", "PDF"),
         ("<!DOCTYPE html><html>", "HTML"),
-        (bytes(range(256)) * 9, "--encoding"),
+        (bytes(range(256)) * 9, "?encoding="),
         (FORMS["gzip"][:-12], "cut short"),
         (FORMS["xlsx"][:-300], "cut short"),
         (FORMS["indented json"][:-30], "line 14"),

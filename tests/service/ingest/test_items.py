@@ -44,6 +44,11 @@ def test_repeated_ids_are_merged_with_later_lines_winning():
         ("genres", "['a|b', 'c']", ["a|b", "c"]),
         ("genres", "[{'id': 1, 'name': 'a'}]", ["a"]),
         ("genres", "[]", []),
+        ("genres", "['a b' 'c']", ["a b", "c"]),
+        ("genres", "'a, b', 'c'", ["a, b", "c"]),
+        ("genres", "'80s, Pop", ["'80s", "Pop"]),
+        ("categories", "[['a', 'b'], ['a', 'c']]", ["a", "b", "c"]),
+        ("categories", "Home > Pots\\, Pans, Sale", ["Home", "Pots, Pans", "Sale"]),
     ],
 )
 def test_lists_of_categories(name, cell, categories):
@@ -54,6 +59,11 @@ def test_quotes_that_are_part_of_a_title():
     content = '1::"Great" Cats, The::A|B\n2::"Til Death::A\n3::12" Single::B\n'
     assert [item["title"] for item in items(content)] == ['"Great" Cats, The', '"Til Death', '12" Single']
     assert items('"id";"title"\n"1";"The \\"Best\\"; so far"\n')[0]["title"] == 'The "Best"; so far'
+
+
+def test_stray_quotes_in_tab_separated_text_swallow_no_rows():
+    content = 'id\ttitle\tyear\n1\t"Two\nlines"\t1\n2\t"Til Dawn\t2\n3\tAsh\t3\n4\tDisc 12"\t4\n'
+    assert [item["title"] for item in items(content)] == ["Two\nlines", '"Til Dawn', "Ash", 'Disc 12"']
 
 
 @pytest.mark.parametrize("delimiter", ["::", "\t", ";", ","])
@@ -111,6 +121,10 @@ def test_items_that_break_a_rule_are_skipped():
         ("price", ["£4.50", "-3"], [4.5, -3]),
         ("price", ["4.50", "ask us"], ["4.50", "ask us"]),
         ("price", [*(f"{n},50" for n in range(9)), "ask us"], [*(n + 0.5 for n in range(9)), "ask us"]),
+        ("price", ["36,38", "40"], [36.38, 40]),
+        ("depth", ["3,25", "12,5"], [3.25, 12.5]),
+        ("sizes", ["36,38", "40", "98,104"], ["36,38", "40", "98,104"]),
+        ("memory", ["128,256", "64"], ["128,256", "64"]),
         ("in stock", ["TRUE", "false", "Yes"], [True, False, True]),
         ("shelf", ["12", "007"], ["12", "007"]),
         ("supplier_id", ["12", "7"], ["12", "7"]),
@@ -122,6 +136,14 @@ def test_items_that_break_a_rule_are_skipped():
 def test_a_column_of_a_text_file_has_the_type_that_its_cells_agree_on(name, cells, values):
     found = items(f"sku,{name}\n" + "".join(f'a{row},"{cell}"\n' for row, cell in enumerate(cells)))
     assert json.dumps([item["metadata"].get(name) for item in found]) == json.dumps(values)
+
+
+def test_commas_that_may_separate_values_are_reported():
+    assert "separate values: sizes." in read('sku,sizes\na,"36,38"\n', "items").report.notes[-1]
+
+
+def test_a_row_without_an_id_has_no_say_in_the_types():
+    assert items("sku,price\n,EUR\na,2\nb,3\n")[0]["metadata"] == {"price": 2}
 
 
 def test_text_in_a_typed_file_stays_text():

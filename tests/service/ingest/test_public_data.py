@@ -21,7 +21,7 @@ DATA = os.environ.get("FOLDIN_TEST_DATA")
         ("goodbooks/ratings.csv", "ratings", 298_176, 298_176, []),
         ("goodbooks/ratings-first-release.csv.gz", "ratings", 981_756, 979_478, []),
         ("goodbooks/books.csv", "items", 10_000, 10_000, []),
-        ("online-retail/online-retail.csv.gz", "events", 541_909, 392_668, [135_080, 8_905]),
+        ("online-retail/online-retail.csv.gz", "events", 541_909, 401_549, [135_080]),
     ],
 )
 def test_public_files_give_their_known_counts(name, kind, rows, accepted, skipped, tmp_path):

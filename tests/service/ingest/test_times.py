@@ -66,7 +66,7 @@ def test_day_against_month_comes_from_the_column_or_the_caller():
 def test_day_against_month_is_never_guessed():
     assert "'01/02/2020' on line 3 could have" in refusal(dated("2020-01-01", "01/02/2020"))
     assert "the year first" in refusal(dated("24/01/30", "24/02/01"))
-    assert "--date-order" in refusal(dated("13/01/2020", "01/13/2020"))
+    assert "?date_order" in refusal(dated("13/01/2020", "01/13/2020"))
 
 
 def test_a_number_that_is_no_date_in_a_column_of_dates_is_skipped():

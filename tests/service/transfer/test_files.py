@@ -28,9 +28,12 @@ def test_a_report_counts_what_is_stored_and_names_the_bad_lines(server, user):
     assert server.recommendations(user)[0]["source"] == "personal"
 
 
-def test_the_command_shows_what_a_bad_row_holds(sqlite_site):
-    file = sqlite_site.write("events.csv", "user,item,type,value\nu,a,view,1\nu,b,view,1\nu,c,view,lots\n")
-    assert "such as 'lots' (line 4)" in sqlite_site.run("import", "events", file).stdout
+def test_a_dry_run_stores_nothing_and_a_refusal_is_data_without_flags(server, user):
+    report = server.upload("ratings", f"user,item,rating\n{user},x,4\n", dry_run=True)
+    assert (report["accepted"], report["changed"], server.ratings(user)) == (1, 0, {})
+    problem = server.http.post("/v1/admin/imports/ratings", content="film,stars\nx,4\n").json()
+    assert (problem["columns"], problem["remedies"][0]["option"]) == (["film", "stars"], "user")
+    assert "--" not in problem["detail"]
 
 
 def test_importing_again_changes_nothing_and_nothing_deleted_returns(site):

@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from foldin.ingest.cells import bare_text, is_missing, looks_numeric
+from foldin.ingest.cells import NO_ID, bare_text, is_missing, looks_numeric
 from foldin.ingest.formats.table import NOT_AN_ID, Table
 from foldin.ingest.names import event_type_of, plain
 from foldin.ingest.refusal import invalid, remedy
@@ -20,8 +20,6 @@ from foldin.rules import CONTROL_CHARACTERS, MAX_ID_LENGTH, RESERVED_IDS
 CONTROL = re.compile(f"[{CONTROL_CHARACTERS}]")
 _QUOTED = re.compile(r'\s*"+[^"]+"+\s*')
 ROUNDED = re.compile(r"\d[.,]\d+[eE]\+\d\d")
-NO_ID = ("NULL", "\\N", "#N/A")
-"""What databases and spreadsheets write for a missing value. ``NA`` or ``nan`` could be somebody's name."""
 LEFT_OUT = "its type is left out"
 _LISTED_TYPES = 100
 
@@ -44,10 +42,6 @@ class Vocabulary:
     def join_sql(self) -> str:
         return f"JOIN {self.field}_codes ON coalesce(cells.{self.field}, '') = {self.field}_codes.spelling"
 
-    @property
-    def code_sql(self) -> str:
-        return f"{self.field}_codes.code"
-
     def skip_bad_rows(self, reading: Reading) -> None:
         for code, count, lines, example in reading.db.execute(
             f"""SELECT code, count(*), min(line, {LISTED_LINES}), arg_min(spelling, line)
@@ -62,10 +56,8 @@ def read_ids(field: str, header: str, table: Table, reading: Reading) -> Vocabul
     is_numbered = any(looks_numeric(text.strip()) for text in spellings[:20]) and all(
         is_missing(word) or word == header for word in words
     )
-
-    are_quoted = not table.exact and 2 * sum(bool(_QUOTED.fullmatch(text)) for text in spellings[:20]) > len(
-        spellings[:20]
-    )
+    quoted = [bool(_QUOTED.fullmatch(text)) for text in spellings[:20]]
+    are_quoted = not table.exact and 2 * sum(quoted) > len(quoted)
     if are_quoted:
         reading.report.notes.append(f"The quotes that a spreadsheet left around each {field} were taken off.")
 
@@ -108,9 +100,7 @@ def read_types(header: str, reading: Reading) -> Vocabulary:
             f"Nothing was imported, as {len(unknown):,} of the types of event are unknown: "
             f"{', '.join(f'{name!r} ({count:,})' for name, count in names.items())}. "
             f"The known ones are {', '.join(sorted(options.event_types))}; FOLDIN_EVENT_WEIGHTS adds more.",
-            remedy(
-                "say what each is, or with nothing to leave it out", "types", ",".join(f"{name}=TYPE" for name in names)
-            ),
+            remedy("say what each is, or with nothing to leave it out", "types", "=TYPE,".join(names) + "=TYPE"),
             unknown_types=names,
         )
     reading.report.types = {

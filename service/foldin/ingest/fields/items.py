@@ -1,6 +1,5 @@
 """One row of a catalogue as the fields of an item."""
 
-import ast
 import math
 import re
 import sys
@@ -12,14 +11,13 @@ from typing import Any
 import orjson
 
 from foldin import rules
-from foldin.ingest.cells import bare_text
-from foldin.ingest.fields.ids import NO_ID, BadCell
-from foldin.ingest.fields.metadata import ColumnType
+from foldin.ingest.cells import NO_ID, as_json, bare_text
+from foldin.ingest.fields.ids import BadCell
+from foldin.ingest.fields.metadata import FLAGS, ColumnType
 from foldin.ingest.formats.table import NOT_AN_ID, Selection, Table
-from foldin.ingest.names import HIDING, PROPERTY_NAMES, plain
+from foldin.ingest.names import HIDING, PROPERTY_NAMES, plain, untyped
 
-FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero", "是"), True)
-FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso", "否"), False)
+_HIDDEN = FLAGS | dict.fromkeys(("t", "y", "1", "1.0"), True) | dict.fromkeys(("f", "n", "0", "0.0"), False)
 
 
 class RecordReader:
@@ -33,12 +31,12 @@ class RecordReader:
             self._columns.pop("title", None)
         self.extras: dict[str, int] = {}
         for at in extras:
-            name = re.sub(r":(token|float)(_seq)?$", "", table.names[at])
+            name = untyped(table.names[at])
             self.extras[f"{name} ({at + 1})" if name in self.extras else name] = at
         self._hiding = [(at, HIDING[plain(name)]) for name, at in self.extras.items() if plain(name) in HIDING]
         found = ([at for name, at in self.extras.items() if plain(name) in names] for names in PROPERTY_NAMES)
-        self._property = next(zip(*found, strict=False), None)
-        if self._property:
+        self.property_columns = next(zip(*found, strict=False), None)
+        if self.property_columns:
             self.extras = {}
         self.types = {} if table.exact else {name: ColumnType(name) for name in self.extras}
         """Of the columns that are kept as metadata, if the format has only text."""
@@ -51,9 +49,9 @@ class RecordReader:
         if "title" in given:
             given["title"] = _text("title", given["title"], rules.MAX_TITLE_LENGTH)
         if "description" in given:
-            given["description"] = _text("description", given["description"], sys.maxsize)[
-                : rules.MAX_DESCRIPTION_LENGTH
-            ]
+            parts = given["description"] if isinstance(given["description"], list) else [given["description"]]
+            text = "\n".join(_text("description", part, sys.maxsize) for part in parts)
+            given["description"] = text[: rules.MAX_DESCRIPTION_LENGTH] if parts else None
         if "embedding" in given:
             given["embedding"] = _embedding(given["embedding"])
         for cell in self._given(self._stand_in, cells).values():
@@ -63,13 +61,15 @@ class RecordReader:
             cell = given["categories"]
             given["categories"] = self._split_categories(cell) if isinstance(cell, str) else _categories(cell)
         if "hidden" in given:
-            flag = FLAGS.get(str(given["hidden"]).lower())
+            flag = _HIDDEN.get(str(given["hidden"]).lower())
             if flag is None:
                 raise BadCell("hidden is neither true nor false")
             given["hidden"] = flag
         elif flags := [own[word] for at, own in self._hiding if (word := str(cells[at]).strip().lower()) in own]:
             given["in_feed"] = not any(flags)  # so that it does not show an item that was hidden on purpose
-        named = {str(cells[self._property[0]]): self._property[1]} if self._property else self.extras
+        named = (
+            {str(cells[self.property_columns[0]]): self.property_columns[1]} if self.property_columns else self.extras
+        )
         extras = self._given(named, cells)
         if extras or "metadata" in given:
             given["metadata"] = _metadata(given.get("metadata", {}), extras)
@@ -85,19 +85,20 @@ class RecordReader:
 
 def _split(cell: str, separator: str) -> Any:
     """The list that a text stands for."""
-    value = _literal(cell) if cell.startswith("[") else cell
+    if cell.startswith("['"):  # NumPy prints a list without commas
+        cell = re.sub(r"'\s+'", "', '", cell)
+    value = _literal(cell) if cell.startswith(("[", "'")) else cell
     if not isinstance(value, str):
         return value
-    paths = value.split("|" if "|" in value else separator)
-    return [name for path in paths for part in path.split(" > ") if (name := part.strip())]
+    parts = re.split(rf" > | &gt; |(?<!\\){re.escape('|' if '|' in value else separator)}", value)
+    return [part.strip().replace("\\,", ",") for part in parts]
 
 
 def _categories(cell: Any) -> list[str]:
-    entries = cell if isinstance(cell, list) else [cell]
+    paths = cell if isinstance(cell, list) else [cell]
+    entries = (entry for path in paths for entry in (path if isinstance(path, list) else [path]))
     names = (entry.get("name") if isinstance(entry, dict) else entry for entry in entries)
-    categories = list(
-        dict.fromkeys(_text("a category", name, rules.MAX_CATEGORY_LENGTH) for name in names if name != "")
-    )
+    categories = list(filter(None, {_text("a category", name, rules.MAX_CATEGORY_LENGTH): 0 for name in names}))
     if len(categories) > rules.MAX_CATEGORIES:
         raise BadCell(f"more than {rules.MAX_CATEGORIES} categories")
     return categories
@@ -140,9 +141,8 @@ def _literal(text: str) -> Any:
     """A list or object written as JSON, or as Python prints it; otherwise the text itself."""
     with suppress(orjson.JSONDecodeError):
         return orjson.loads(text)
-    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        if "\\" not in text.replace("\\'", "") and len(text) <= rules.MAX_METADATA_BYTES:
-            return ast.literal_eval(text)
+    with suppress(orjson.JSONDecodeError):
+        return orjson.loads(as_json(text))
     return text
 
 
@@ -153,9 +153,7 @@ def _embedding(cell: Any) -> list[float]:
             numbers = list(map(float, cell.strip("[]{}").replace(",", " ").split()))
     if not (isinstance(numbers, list) and all(type(each) in (int, float) for each in numbers)):
         raise BadCell("embedding is not a list of numbers")
-    if not (
-        2 <= len(numbers) <= rules.MAX_EMBEDDING_LENGTH and all(abs(each) <= rules.MAX_EVENT_VALUE for each in numbers)
-    ):
+    if not 2 <= len(numbers) <= rules.MAX_EMBEDDING_LENGTH or not all(abs(x) <= rules.MAX_EVENT_VALUE for x in numbers):
         raise BadCell(f"embedding is not 2 to {rules.MAX_EMBEDDING_LENGTH:,} finite numbers")
     return numbers
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,19 +10,11 @@ import numpy as np
 from foldin.ingest.cells import folded, is_missing
 from foldin.ingest.refusal import invalid, remedy
 from foldin.ingest.scratch import Reading
-from foldin.rules import DEFAULT_SCALE, Scale
+from foldin.rules import Scale
+from foldin_core.arrays import Doubles
 
-USUAL_SCALES = [
-    Scale(-1, 1),
-    DEFAULT_SCALE,
-    Scale(-2, 2),
-    Scale(0, 10),
-    Scale(-5, 5),
-    Scale(0, 20),
-    Scale(-10, 10),
-    Scale(0, 100),
-    Scale(-100, 100),
-]
+_BOUNDS = (-1, 1), (0, 5), (-2, 2), (0, 10), (-5, 5), (0, 20), (-10, 10), (0, 100), (-100, 100)
+USUAL_SCALES = [Scale(*bounds) for bounds in _BOUNDS]
 SHARE_ON_SCALE = 0.99
 MISSING, UNREADABLE = -math.inf, math.nan
 """What a cell that holds no number is read as."""
@@ -30,6 +23,7 @@ _GROUPED = r"[-+]?[1-9]\d{0,2}(%s\d{3})+"
 _TWO_WAYS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _MONEY = "[$€£¥₹₩₽]|usd|eur|gbp|cad|aud|nzd|chf|jpy|cny|inr|brl|mxn|sek|nok|dkk|pln|czk|huf|rub|krw|try|zar|sgd|hkd"
+_MONEY += r"|ron|uah|ils|aed|sar|thb|idr|myr|php|twd|vnd|ars|clp|r\$|us\$|zł|kč|kr"
 _CURRENCY = re.compile(rf"^({_MONEY}) ?| ?({_MONEY})$")
 _MARKS = str.maketrans({"\u2212": "-", "\u2019": "'"})
 
@@ -82,38 +76,38 @@ def number_column(field: str, reading: Reading) -> NumberColumn:
     return NumberColumn(field, "" if point == comma else "," if point else ".")
 
 
-def check_zeros(column: NumberColumn, reading: Reading) -> None:
-    """Refuse ratings among which 0 seems to mean "not rated": it is most of them, and the others lie far above it."""
-    commonest = reading.db.execute(
-        "SELECT rating, count(*) AS n FROM cells WHERE rating IS NOT NULL GROUP BY ALL ORDER BY n DESC LIMIT 1000"
-    )
-    ratings, counts = np.array([(column.parse(text), count) for text, count in commonest.fetchall()]).reshape(-1, 2).T
-    zeros, rated = int(counts[ratings == 0].sum()), ratings > 0
-    if zeros > counts[np.isfinite(ratings)].sum() / 2 and np.count_nonzero(rated) > 1:
-        if ratings[rated].max() <= 2 or np.average(ratings[rated], weights=counts[rated]) < 0.6 * ratings[rated].max():
-            return
-        choices = {
-            "skip": "leave them out",
-            "events": "store them as views",
-            "ratings": "keep them as the lowest rating",
-        }
-        remedies = (remedy(purpose, "zeros", value) for value, purpose in choices.items())
+def rating_counts(reading: Reading) -> tuple[Doubles, Doubles]:
+    """The ratings that occur, and how often. Rounding keeps them few where they are measurements."""
+    found: Counter[float] = Counter()
+    for text, count in reading.rows("SELECT rating, count(*) FROM cells WHERE rating IS NOT NULL GROUP BY rating"):
+        if math.isfinite(rating := NumberColumn("rating").parse(text)):
+            found[float(f"{rating:.4g}")] += count
+    return np.array(list(found), float), np.array(list(found.values()), float)
+
+
+def unrated_mark(ratings: Doubles, counts: Doubles, reading: Reading) -> int:
+    """What stands for "not rated" if anything does: 0, or a lone -1. Asks where the ratings lie far above it."""
+    rated, top = ratings > 0, ratings.max(initial=0)
+    mark = -1 if top > 2 and ratings[~rated].tolist() == [-1] else 0
+    marked, lowest = int(counts[ratings == mark].sum()), counts[rated & (ratings <= top / 5)].sum()
+    stands_out = marked > min(counts.sum() / 2, 20 + 3 * lowest) and top > 2 and ratings.min() == 0 and rated.sum() > 1
+    is_far_below = mark or (stands_out and np.average(ratings[rated], weights=counts[rated]) >= 0.6 * top)
+    if is_far_below and marked > (1 - SHARE_ON_SCALE) * counts.sum() and not reading.options.zeros:
         raise invalid(
-            f"Most of the ratings ({zeros:,}) are 0, far below the rest, so 0 may mean 'not rated'.", *remedies
+            f"Many of the ratings ({marked:,}) are {mark}, far below the rest, so {mark} may mean 'not rated'.",
+            remedy("leave them out", "zeros", "skip"),
+            remedy("store them as views", "zeros", "events"),
+            remedy("keep them as the lowest rating", "zeros", "ratings"),
         )
+    return mark
 
 
-def find_scale(column: NumberColumn, reading: Reading) -> Scale:
+def find_scale(ratings: Doubles, counts: Doubles, reading: Reading) -> Scale:
     """The smallest usual scale that holds nearly all the ratings."""
-    held, total, low, high = np.zeros(len(USUAL_SCALES)), 0, math.inf, -math.inf
-    reading.db.execute("SELECT rating, count(*) FROM cells WHERE rating IS NOT NULL GROUP BY rating")
-    while rows := reading.db.fetchmany(100_000):
-        ratings, counts = np.array([(column.parse(text), count) for text, count in rows]).T
-        ratings, counts = ratings[np.isfinite(ratings)], counts[np.isfinite(ratings)]
-        held += [counts[(ratings >= scale.low) & (ratings <= scale.high)].sum() for scale in USUAL_SCALES]
-        total, low, high = total + counts.sum(), ratings.min(initial=low), ratings.max(initial=high)
-    for scale, count in zip(USUAL_SCALES, held, strict=True):
-        if count >= SHARE_ON_SCALE * total and (scale.low == 0 or low < 0):
+    low, high = ratings.min(initial=math.inf), ratings.max(initial=-math.inf)
+    for scale in USUAL_SCALES:
+        held = counts[(ratings >= scale.low) & (ratings <= scale.high)].sum()
+        if held >= SHARE_ON_SCALE * counts.sum() and (scale.low == 0 or low < 0):
             return scale
     raise invalid(
         f"The ratings in {reading.report.columns['rating']!r} run from {low:g} to {high:g}, which is no usual scale. "

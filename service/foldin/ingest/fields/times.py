@@ -101,19 +101,16 @@ def _date_order(reading: Reading) -> DateOrder | None:
         """
     ).fetchall()
     seen = {order: f"{text.strip()!r} on line {line}" for order, line, text, _ in rows}
-    day_first, month_first = (remedy(f"read the {first} first", "date_order", order) for order, first in _ORDERS)
+    either = [remedy(f"read the {first} first", "date_order", order) for order, first in _ORDERS]
     if "dmy" in seen and "mdy" in seen:
-        raise invalid(
-            f"The date {seen['dmy']} has the day first, but {seen['mdy']} has the month first.", day_first, month_first
-        )
+        raise invalid(f"The date {seen['dmy']} has the day first, but {seen['mdy']} has the month first.", *either)
     if any(order == "dmy" and years_change_faster_than_days for order, *_, years_change_faster_than_days in rows):
-        raise invalid(
-            f"The date {seen['dmy']} could have the day or the year first. Write years with four digits.", day_first
-        )
+        cause = f"The date {seen['dmy']} could have the day or the year first. Write years with four digits."
+        raise invalid(cause, either[0])
     for order, first in _ORDERS:
         if order in seen:
             reading.report.notes.append(f"Dates were read with the {first} first, as {seen[order]} shows.")
             return order
     if seen:
-        raise invalid(f"The date {seen['either']} could have the day or the month first.", day_first, month_first)
+        raise invalid(f"The date {seen['either']} could have the day or the month first.", *either)
     return None

@@ -54,8 +54,10 @@ class Splitter:
             reader = self._reader(map(lines.__getitem__, range(offset, len(lines))))
             with suppress(csv.Error):
                 for cells in reader:
+                    if (end := offset + reader.line_num) > done + 1 and self._are_rows(lines[done:end], len(cells)):
+                        break
                     yield first_line + done, cells
-                    done = offset + reader.line_num
+                    done = end
             stop = offset + reader.line_num
             if not last and stop == len(lines) and sum(map(len, lines[done:])) <= MAX_LINE_CHARACTERS:
                 self.unfinished = lines[done:]
@@ -70,6 +72,11 @@ class Splitter:
 
     def finish(self) -> Iterator[Row]:
         return self.split(self._next_line, "", last=True)
+
+    def _are_rows(self, lines: list[str], cells: int) -> bool:
+        """Whether two quotes that are just text have made one row of several, in a format that seldom quotes."""
+        marks = {line.count(self.separator) for line in lines}
+        return self.separator in (UNIT_SEPARATOR, "\t") and len(marks) == 1 and marks.pop() * len(lines) >= cells
 
     def _reader(self, lines: Iterator[str], escape: str | None = None) -> "Reader":
         return csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True, escapechar=escape)

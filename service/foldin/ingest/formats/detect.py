@@ -34,7 +34,7 @@ UNREAD_FORMATS = {
     rb"\x1f\x8b": "compressed more than once",
     rb"(?s).{257}ustar[\0 ]": "a tar archive",
     rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)": "HTML or XML",
-    rb"-{2,}[\w-]+\r\nContent-Disposition": "a multipart form, not the file itself (with curl, use --data-binary)",
+    rb"-{2,}[\w-]+\r\nContent-Disposition": "a multipart form, not the file itself as the whole body",
 }
 
 

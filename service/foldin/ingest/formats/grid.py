@@ -1,5 +1,6 @@
 """Rows of untyped cells, from delimited text or a sheet: where the header is, and which rows fit under it."""
 
+import re
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -55,12 +56,7 @@ class Grid(Table):
     def _append(self, rows: Iterable[Row], selection: Selection) -> None:
         fitting = self._fitting(rows)
         while batch := list(islice(fitting, 20_000)):
-            columns = [
-                [cells[at[0]] for _, cells in batch]
-                if len(at) == 1
-                else [" ".join(map(cells.__getitem__, at)) for _, cells in batch]
-                for at in selection.values()
-            ]
+            columns = [[" ".join([cells[at] for at in own]) for _, cells in batch] for own in selection.values()]
             self._reading.append("cells", [np.array([line for line, _ in batch]), *columns])
 
     def _fitting(self, rows: Iterable[Row]) -> Iterator[Row]:
@@ -71,7 +67,7 @@ class Grid(Table):
             if len(cells) < width:
                 cells += [""] * (width - len(cells))
             elif self.takes_the_rest:
-                cells[width - 1 :] = [", ".join(filter(None, cells[width - 1 :]))]
+                cells[width - 1 :] = [re.sub(r",(?!\d{3}\b)", ", ", ",".join(filter(None, cells[width - 1 :])))]
             elif len(cells) > width and "".join(cells[width:]).strip():
                 cause = f"more than {width} cells, as when a cell holds the delimiter and is not quoted"
                 self._reading.report.skip(cause, [line], " | ".join(map(shorten, cells[:20])))

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from foldin.ingest.cells import as_json
 from foldin.ingest.formats import limits
 from foldin.ingest.formats.table import SAMPLE_ROWS, Selection, Table, joined_sql, numeric_id_sql
 from foldin.ingest.formats.text import TextFile
-from foldin.ingest.names import ID_FIELDS, plain, usual_names
+from foldin.ingest.names import ID_FIELDS, field_of
 from foldin.ingest.refusal import invalid
 from foldin.ingest.report import LISTED_LINES
 from foldin.ingest.scratch import Reading, sql_text
@@ -19,7 +20,7 @@ from foldin_core.progress import Progress
 _KEY = r'\s*"([^"\\]*)"\s*:\s*'
 _REMARKS = r"\s*(?:(?://|#|```).*\n\s*)*"
 ARRAY_START = re.compile(_REMARKS + r"\[")
-JSON_START = re.compile(_REMARKS + r'(\{\s*["}]|\[\s*([\[\]{]|$))|.*\n\{\s*"[^"\n]*"\s*:')
+JSON_START = re.compile(_REMARKS + r'(\{\s*["\'}]|\[\s*([\[\]{]|$))|.*\n\{\s*"[^"\n]*"\s*:')
 """The last form is JSON Lines whose first line is damaged."""
 WRAPPER = re.compile(rf'\s*\{{(?:{_KEY}(?:"[^"]*"|[-+.\w]+|\{{[^{{}}]*\}})\s*,)*{_KEY}\[(?=\s*\{{)')
 """The start of ``{"count": 2, "ratings": [{...``, as an API answers."""
@@ -82,17 +83,14 @@ class JsonTable(Table):
         self._reading.db.execute("DROP TABLE documents")
 
     def records(self, progress: Progress) -> Iterator[tuple[int, Sequence[Any]]]:
-        with self._reading.db.cursor() as cursor:
-            for chunk in self._chunks(progress):
-                cursor.execute(f"SELECT line, document FROM {chunk}")
-                while rows := cursor.fetchmany(1000):
-                    for line, document in rows:
-                        try:
-                            record = json.loads(document)
-                        except (ValueError, RecursionError):
-                            self._reading.report.skip("not valid JSON", [line], document)
-                        else:
-                            yield line, [record.get(name) for name in self.names]
+        for chunk in self._chunks(progress):
+            for line, document in self._reading.rows(f"SELECT line, document FROM {chunk}"):
+                try:
+                    record = json.loads(document)
+                except (ValueError, RecursionError):
+                    self._reading.report.skip("not valid JSON", [line], document)
+                else:
+                    yield line, [record.get(name) for name in self.names]
 
     def _chunks(self, progress: Progress) -> Iterator[str]:
         for start in range(0, self._count, CHUNK_ROWS):
@@ -118,9 +116,8 @@ def _array_start(head: str, reading: Reading) -> int | None:
     if match := ARRAY_START.match(head):
         return match.end()
     if match := WRAPPER.match(head):
-        names = usual_names(reading.kind)
         *beside, _ = re.findall(_KEY, match[0])
-        is_row = any(names.get(plain(key), ("",))[0] in ID_FIELDS for key in beside)
+        is_row = any(field_of(key, reading.kind) in ID_FIELDS for key in beside)
         if not is_row and not re.search(r"\}[ \t]*\n\s*\{", head):
             return match.end()
     return None
@@ -128,7 +125,8 @@ def _array_start(head: str, reading: Reading) -> int | None:
 
 def _lines(text: TextFile, progress: Progress) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     for first, block in text.line_blocks(progress):
-        documents = np.array([line.strip(" \t,") for line in block.split("\n")], dtype=object)
+        lines = (line.strip(" \t,") for line in block.split("\n"))
+        documents = np.array([as_json(line) if line.startswith("{'") else line for line in lines], dtype=object)
         filled = np.flatnonzero(documents)
         if len(filled):
             yield filled + first, documents[filled]

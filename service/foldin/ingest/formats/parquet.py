@@ -58,12 +58,10 @@ class ParquetTable(Table):
 
     def records(self, progress: Progress) -> Iterator[tuple[int, Sequence[Any]]]:
         cells = ", ".join(map(self._column, range(len(self.names))))
-        with _refusing_damage(), self._reading.db.cursor() as cursor:
-            cursor.execute("SET TimeZone = 'UTC'")
+        with _refusing_damage():
             for chunk in self._chunks(progress):
-                cursor.execute(f"SELECT file_row_number + 1, json_array({cells}) FROM {chunk}")
-                while rows := cursor.fetchmany(1000):
-                    yield from ((line, json.loads(row)) for line, row in rows)
+                for line, row in self._reading.rows(f"SELECT file_row_number + 1, json_array({cells}) FROM {chunk}"):
+                    yield line, json.loads(row)
 
     def _chunks(self, progress: Progress) -> Iterator[str]:
         for start in range(0, self._count, CHUNK_ROWS):

@@ -13,7 +13,7 @@ from foldin_core.progress import Progress, unwatched
 
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "cp1252", "gb18030", "utf-16", "utf-16-le", "utf-16-be"]
 SAMPLE_BYTES = 2**24
-NAME_THE_ENCODING = remedy("name its encoding, such as utf-8, cp1252 or shift_jis", "encoding", "NAME")
+NAME_THE_ENCODING = remedy("name its encoding, such as utf-8, latin-1 or shift_jis", "encoding", "NAME")
 
 
 class TextFile:
@@ -38,9 +38,8 @@ class TextFile:
                     yield block.removeprefix("\ufeff").replace("\n\ufeff", "\n")
                     progress(raw.tell() / size)
             except UnicodeError as error:
-                raise invalid(
-                    f"The file is not {self.encoding} text throughout ({error}).", NAME_THE_ENCODING
-                ) from error
+                cause = f"The file is not {self.encoding} text throughout ({error})."
+                raise invalid(cause, NAME_THE_ENCODING) from error
 
     def line_blocks(self, progress: Progress) -> Iterator[tuple[int, str]]:
         """Runs of whole lines, each ending in LF, with the number of the first."""
@@ -58,13 +57,6 @@ class TextFile:
 
 
 def _encoding_of(path: Path) -> str:
-    found = chardet.detect(_sample_of(path), max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS)["encoding"]
-    return "utf-8" if found is None or found.lower() in ("ascii", "utf-8-sig") else found
-
-
-def _sample_of(path: Path) -> bytes:
-    """From near the first byte outside ASCII."""
     with path.open("rb") as file:
-        blocks = iter(lambda: file.read(SAMPLE_BYTES // 2), b"")
-        file.seek(next((n for n, block in enumerate(blocks) if not block.isascii()), 0) * (SAMPLE_BYTES // 2))
-        return file.read(SAMPLE_BYTES)
+        found = chardet.detect(file.read(SAMPLE_BYTES), max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS)["encoding"]
+    return "utf-8" if found is None or found.lower() in ("ascii", "utf-8-sig") else found
