@@ -63,6 +63,15 @@ def abridged(answer, like):
     return [abridged(*pair) for pair in zip(answer, like, strict=True)] if isinstance(like, list) else answer
 
 
+def assert_the_example_works(server, route, schema):
+    """The one that /docs fills in. An item that the demo lacks would get no title."""
+    schemas = json.loads((ROOT / "docs/openapi.json").read_text())["components"]["schemas"]
+    (example,) = schemas[schema.get("anyOf", [schema])[0]["$ref"].rpartition("/")[2]]["examples"]
+    server.post(route, example)
+    for item_id in re.findall(r'"item_id": "(.*?)"', json.dumps(example)):
+        assert server.get(f"/v1/items/{item_id}")["title"], route
+
+
 def test_the_shell_examples_run(sqlite_site, monkeypatch):
     folder = sqlite_site.folder
     sqlite_site.write("ratings.csv", "userId,movieId,rating\nsomeone,1,4\n")
@@ -76,6 +85,10 @@ def test_the_shell_examples_run(sqlite_site, monkeypatch):
     results = server.get("/v1/admin/placements/home/results")
     assert all(variant["users"] > 100 and variant["revenue"] > 0 for variant in results["variants"])
     assert "generated" in server.get("/v1/admin/placements/home")["description"]
+    for route, operations in server.get("/openapi.json")["paths"].items():
+        body = operations.get("post", {}).get("requestBody", {}).get("content", {}).get("application/json")
+        if body and "{" not in route and "retrain" not in route:
+            assert_the_example_works(server, route, body["schema"])
     data_dir = str(next(folder.glob("foldin-demo-*")))
     printed = {
         path.name: run_examples(sections, sqlite_site, server.url, FOLDIN_DATA_DIR=data_dir)

@@ -40,6 +40,7 @@ def judge(model: Model, split: Split) -> tuple[dict[str, Any], str | None]:
     """The holdout figures beside the baselines, and why the gate refuses the model, if it does."""
     figures: dict[str, Any] = {"split": split.kind, "users": len(split.later), "next_questions": len(split.next)}
     faults: list[str] = []
+    leads = figures["leads"] = {}
     for prefix, questions in (("", split.later), ("next_", split.next)):
         names = [prefix + name for name in ("ndcg", "popular_ndcg", "coverage")]
         if not questions:
@@ -48,6 +49,7 @@ def judge(model: Model, split: Split) -> tuple[dict[str, Any], str | None]:
         ours, popular = ask(lister(model), questions), ask(lister(model, "popular"), questions)
         values = float(ours.ndcg.mean()), float(popular.ndcg.mean()), ours.items / model.report["sizes"]["items"]
         figures |= zip(names, values, strict=True)
+        leads[f"{prefix}ndcg"] = lead(ours.ndcg, popular.ndcg)
         if _clearly_above(popular.ndcg, ours.ndcg) and values[0] < 0.9 * values[1]:
             faults[:] = [f"its lists score NDCG@10 {values[0]:.4f} against {values[1]:.4f} for popularity"]
     figures |= {"ratings": 0, "rmse": None, "mean_rmse": None}
@@ -56,6 +58,7 @@ def judge(model: Model, split: Split) -> tuple[dict[str, Any], str | None]:
         mean = np.full_like(actual, model.rating.mean)
         error, mean_error = rmse(predicted, actual), rmse(mean, actual)
         figures |= {"ratings": len(actual), "rmse": error, "mean_rmse": mean_error}
+        leads["rmse"] = lead((mean - actual) ** 2, (predicted - actual) ** 2)
         if error > 1.05 * mean_error and _clearly_above((predicted - actual) ** 2, (mean - actual) ** 2):
             faults.append(f"its predictions have RMSE {error:.4f} against {mean_error:.4f} for the mean rating")
     return figures, f"On held-out feedback, {' and '.join(faults)}." if faults else None

@@ -24,6 +24,7 @@ _PURCHASES_SKIPPED = 3
 @click.option("--types", help="What the file's event types are, like addtocart=cart,search=. An empty one is left out.")
 @click.option("--user", help="Whose feedback a file with no column of users is.")
 @click.option("--zeros", help="What ratings of 0, or of a lone -1, are: ratings, events (views) or skip.")
+@click.option("--header", is_flag=True, help="The first row names the columns, though it looks like data.")
 @click.option("--encoding", help="Overrides the detected one.")
 @click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates like 01/02/2024.")
 @click.option("--strict", is_flag=True, help="Store nothing from a file that has a bad row.")

@@ -18,6 +18,7 @@ class ReadOptions:
     columns: Mapping[str, str] = field(default_factory=dict)
     """Field to header name or position from 1. An empty string leaves the field out."""
     event_type: str | None = None
+    header: bool = False
     encoding: str | None = None
     date_order: DateOrder | None = None
     strict: bool = False

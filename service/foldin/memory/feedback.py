@@ -73,6 +73,17 @@ class Feedback:
     def pair(self, user: int, item: int) -> Pair:
         return Pair(item) if user in self._erased else self._find(user, item)[1]
 
+    def pairs_of_item(self, item: int) -> tuple[Keys, Pairs]:
+        """Its users and their pairs. This scans the snapshot."""
+        places = np.flatnonzero(self.snapshot.pairs["item"] == item)
+        users = np.searchsorted(self.snapshot.offsets, places, side="right") - 1
+        recent = list(self.recent_users_of_item.get(item, ()))
+        unchanged = ~np.isin(users, [*recent, *self._erased])
+        changed = np.array([self.pair(user, item) for user in recent], PAIR)
+        pairs = np.concatenate((self.snapshot.pairs.take(places[unchanged]), changed))
+        present = Pair.of(pairs).is_present
+        return np.append(users[unchanged], recent).astype(np.int32)[present], pairs[present]
+
     def all_pairs(self, part: Snapshot | None = None) -> tuple[Keys, Pairs]:
         """Every user and pair, in order; or the recent ones and a ``part`` of the snapshot."""
         recent = [

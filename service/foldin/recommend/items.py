@@ -7,31 +7,57 @@ from typing import cast
 import numpy as np
 import orjson
 
+from foldin import clock
 from foldin.errors import FoldinError
-from foldin.memory.catalogue import View
+from foldin.memory.catalogue import EVERYTHING, View
 from foldin.memory.eligibility import known_items
 from foldin.memory.fields import metadata_of
 from foldin.memory.memory import Memory
-from foldin.memory.pairs import RATING_SUM, RATINGS, USERS
+from foldin.memory.pairs import RATING_SUM, RATINGS, USERS, Pair
 from foldin.memory.predicates import ANYTHING, AllOf
 from foldin.memory.values import found_at, paths_in, scalars, typed
 from foldin.recommend.filters import Filters
-from foldin.schemas.answers import CategoryCount, Item, ItemPage, MetadataField, ValueType
+from foldin.schemas.answers import CategoryCount, Item, ItemFeedback, ItemPage, MetadataField, UserFeedback, ValueType
 from foldin.schemas.list_options import FilterOptions, Page
+from foldin.store.connection import Transaction
+from foldin.store.ids import find_user_ids
 
 
 def is_known(memory: Memory, key: int) -> bool:
     return bool(memory.catalogue.recorded[key] or memory.feedback.tallies[key].any())
 
 
-def look_up_item(memory: Memory, item_id: str, view: View) -> Item:
+def _known_key(memory: Memory, item_id: str, view: View) -> int:
     key = int(memory.catalogue.item_keys([item_id], view)[0])
     if not is_known(memory, key):
         raise FoldinError("not_found", "No item has that id. An item exists once it has a record or feedback.")
+    return key
+
+
+def look_up_item(memory: Memory, item_id: str, view: View) -> Item:
+    key = _known_key(memory, item_id, view)
     item, row = _describe(memory, key, view), memory.catalogue.records.get(key)
     if row and row.embedding and view.shows_hidden:
         item["embedding"] = cast(list[float], row.embedding_array)
     return item
+
+
+def item_feedback(tx: Transaction, memory: Memory, item_id: str, page: Page) -> ItemFeedback:
+    """The users whose feedback is the latest come first."""
+    users, pairs = memory.feedback.pairs_of_item(_known_key(memory, item_id, EVERYTHING))
+    shown = np.lexsort((users, Pair.of(pairs).latest_time))[::-1][page.offset : page.offset + page.n]
+    user_ids = find_user_ids(tx, users[shown].tolist()) if len(shown) else {}
+    found: list[UserFeedback] = [
+        {
+            "user_id": user_ids[user],
+            "rating": cast(float, np.float32(pair.rating)) if pair.is_rated else None,
+            "types": [kind.name for kind in memory.event_types.in_memory if pair.types >> kind.key & 1],
+            "timestamp": clock.to_iso(int(pair.latest_time) * clock.SECOND or None),
+        }
+        for user, pair in zip(users[shown].tolist(), map(Pair._make, pairs[shown].tolist()), strict=True)
+        if user in user_ids
+    ]
+    return {"items": found, "total": len(users), "events": int(pairs["events"].sum())}
 
 
 async def find_items(memory: Memory, options: FilterOptions, hidden: bool | None, page: Page, view: View) -> ItemPage:

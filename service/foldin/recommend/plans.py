@@ -41,9 +41,11 @@ class Plan(NamedTuple):
     """What the pages before this one held."""
 
     @classmethod
-    async def of(cls, memory: Memory, asked: SimilarOptions, user_id: str | None, view: View) -> "Plan":
+    async def of(
+        cls, memory: Memory, asked: SimilarOptions, user_id: str | None, view: View, draft: Variant | None
+    ) -> "Plan":
         user_hash, active = id_hash(user_id) if user_id else None, memory.active_model
-        variant = memory.placements.variant_for(asked.placement, user_hash) if asked.placement else None
+        variant = memory.placements.variant_for(asked.placement, user_hash) if asked.placement else draft
         rules: list[tuple[ArrangingOptions, View | None]] = [(asked, view)]
         if variant is None:
             options = asked if isinstance(asked, RankingOptions) else _over(_DEFAULTS, asked)
@@ -97,22 +99,26 @@ def check_only_seen(options: RankingOptions) -> None:
         raise FoldinError("invalid_request", "only_seen needs include_seen, such as purchase.")
 
 
+async def check_options(memory: Memory, options: RankingOptions) -> None:
+    """Refuse those that name a field or a type of event that does not exist."""
+    filters = Filters(memory.catalogue, EVERYTHING, [0])
+    await filters.of_options(options)
+    await filters.boosts(options)
+    await filters.limits(options)
+    memory.event_types.included(options.include_seen)
+    check_only_seen(options)
+
+
 async def check_placement(memory: Memory, row: PlacementRow) -> None:
-    """Refuse one that names a field or a type of event that does not exist."""
     try:
         variants = variants_of(row)
     except ValidationError as error:
         raise FoldinError(
             "invalid_request", f"variants: {error.errors()[0]['msg'].removeprefix('Value error, ')}."
         ) from None
-    filters = Filters(memory.catalogue, EVERYTHING, [0])
     for variant in variants:
         try:
-            await filters.of_options(variant.options)
-            await filters.boosts(variant.options)
-            await filters.limits(variant.options)
-            memory.event_types.included(variant.options.include_seen)
-            check_only_seen(variant.options)
+            await check_options(memory, variant.options)
         except FoldinError as error:
             raise FoldinError(
                 error.code, f"{f'In the variant {variant.name}, ' if variant.name else ''}{error.detail}"

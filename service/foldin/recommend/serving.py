@@ -7,6 +7,7 @@ import numpy as np
 
 from foldin.memory.catalogue import View
 from foldin.memory.memory import Memory
+from foldin.memory.placements import Variant
 from foldin.memory.user_cache import User
 from foldin.recommend import lists, similar
 from foldin.recommend.plans import Plan
@@ -28,6 +29,8 @@ class Audience(NamedTuple):
     view: View
     user_id: str | None
     user: User
+    draft: Variant | None = None
+    """Of a placement that is not stored."""
 
     async def recommendations(self, asked: ListOptions) -> Recommendations:
         return (await self.page([asked]))[0]
@@ -38,7 +41,7 @@ class Audience(NamedTuple):
         for asked in rows:
             for plan, _, keys in made[-1:]:
                 above = np.append(above, keys[plan.options.offset :])
-            plan = await Plan.of(self.memory, asked, self.user_id, self.view)
+            plan = await Plan.of(self.memory, asked, self.user_id, self.view, self.draft)
             candidates = asked.candidates if isinstance(asked, Row) else None
             made.append((plan, *await lists.recommend(self.memory, self.user, plan, candidates, above)))
         return [
@@ -47,7 +50,7 @@ class Audience(NamedTuple):
         ]
 
     async def similar_items(self, item_id: str, asked: SimilarOptions) -> SimilarItems:
-        plan = await Plan.of(self.memory, asked, self.user_id, self.view)
+        plan = await Plan.of(self.memory, asked, self.user_id, self.view, self.draft)
         items, keys = await similar.similar_items(self.memory, item_id, self.user, plan)
         return cast(SimilarItems, {"items": items, **self.served(plan, keys)})
 

@@ -71,6 +71,20 @@ class ItemPage(TypedDict):
     total: int
 
 
+class UserFeedback(TypedDict):
+    user_id: str
+    rating: float | None
+    types: list[str]
+    timestamp: Time | None
+
+
+class ItemFeedback(TypedDict):
+    items: list[UserFeedback]
+    total: int
+    """Users."""
+    events: int
+
+
 class CategoryCount(TypedDict):
     name: str
     count: int

@@ -39,6 +39,8 @@ class Holdout(TypedDict):
     next_coverage: NotRequired[float | None]
     rmse: float | None
     mean_rmse: float | None
+    leads: NotRequired[dict[str, float]]
+    """For `ndcg`, `next_ndcg` and `rmse`: by how many standard errors the model beats its baseline."""
 
 
 class ModelVersion(TypedDict):

@@ -15,6 +15,7 @@ class ImportOptions(Options):
     types: str | None = Field(None, description="Like `addtocart=cart,search=`. An empty type is left out.")
     user: PathId | None = Field(None, description="Whose feedback a file with no column of users is.")
     zeros: ingest.Zeros | None = Field(None, description="Whether ratings of 0 are ratings, views or to be skipped.")
+    header: bool = Field(False, description="The first row names the columns, though it looks like data.")
     encoding: str | None = Field(None, description="Overrides the detected one.")
     date_order: DateOrder | None = Field(None, description="For dates like 01/02/2024.")
     strict: bool = Field(False, description="Store nothing if any row is bad.")

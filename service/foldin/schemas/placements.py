@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 from typing_extensions import TypedDict
 
-from foldin.schemas.bodies import example
-from foldin.schemas.fields import Name, Text, Time
-from foldin.schemas.list_options import Options, RankingOptions
+from foldin.schemas.bodies import Visitor, example
+from foldin.schemas.fields import Id, Name, Text, Time
+from foldin.schemas.list_options import MAX_ITEMS, Options, RankingOptions
 
 Goal = Literal["clicks", "purchases", "revenue"]
 
@@ -50,6 +50,14 @@ class PlacementRequest(Options):
         ]
         options = self.options.model_dump(mode="json", exclude_unset=True)
         return {"options": options, "variants": variants, "goal": self.goal, "description": self.description}
+
+
+class PreviewRequest(Visitor):
+    model_config = example(user_id="ada", options={"n": 6, "diversity": 0.5})
+
+    options: PlacementOptions = Field(default_factory=PlacementOptions)
+    items: Annotated[list[Id], Field(max_length=MAX_ITEMS)] = Field([], description="The page's item, or a cart.")
+    similar_to: Id | None = Field(None, description="Show the items like this one, instead of the user's list.")
 
 
 class VariantAnswer(TypedDict):

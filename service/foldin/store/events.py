@@ -1,7 +1,7 @@
 """Events: any number for each user and item."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from foldin.rules import REFUND_KEY
@@ -110,9 +110,11 @@ def withdraw_deleted(tx: Transaction, *, bulk: bool, user_key: int | None = None
     return tx.execute(statement if user_key is None else statement.where(events.user_key == user_key)).rowcount
 
 
-def delete_events(tx: Transaction, user_id: str, item_id: str) -> Step:
+def delete_events(tx: Transaction, user_id: str, item_id: str, only: Mapping[str, object]) -> Step:
+    """``only`` has values for further columns, which an event must match."""
     user_key, item_key = find_key(tx, "users", user_id), find_key(tx, "items", item_id)
-    deleted = tx.delete_some(tables.events, "user_key = ? AND item_key = ?", user_key, item_key)
+    wanted = {"user_key": user_key, "item_key": item_key, **only}
+    deleted = tx.delete_some(tables.events, " AND ".join(f"{name} = ?" for name in wanted), *wanted.values())
     if deleted:
         tx.insert(
             tables.event_deletions,
@@ -121,4 +123,4 @@ def delete_events(tx: Transaction, user_id: str, item_id: str) -> Step:
             seq=tx.seq,
         )
         tx.announce("events", deleted)
-    return Step(deleted, (lambda tx: delete_events(tx, user_id, item_id)) if deleted == STEP_ROWS else None)
+    return Step(deleted, (lambda tx: delete_events(tx, user_id, item_id, only)) if deleted == STEP_ROWS else None)

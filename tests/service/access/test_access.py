@@ -18,7 +18,7 @@ LEAST_ROLE = {
     "create_token get_metrics",
     "admin": "create_key list_keys revoke_key retrain list_jobs get_job cancel_job list_models activate_model "
     "import_upload export_data get_stats list_users list_fields put_placement list_placements get_placement "
-    "delete_placement get_results get_earnings",
+    "delete_placement get_results get_earnings preview_list list_feedback",
 }
 
 

@@ -126,3 +126,23 @@ def test_a_shop_without_ratings_gets_lists_and_one_visitor_makes_no_trend(sqlite
     assert server.http.post("/v1/events", json={"user_id": "u", "item_id": "b1", "type": "rent"}).status_code == 422
     assert server.recommendations("new", n=5) == items
     assert server.top("fan-a0", n=1)[0].startswith("a")
+
+
+def test_a_server_can_remove_some_events_of_a_pair_and_an_items_feedback_follows(server, user, item):
+    line = {"user_id": user, "item_id": item, "type": "purchase", "timestamp": 1e9, "order_id": "o1"}
+    server.post("/v1/events", [line | {"value": 1}, line | {"value": 2}, line | {"type": "view", "timestamp": 1e9 + 1}])
+    server.rate("fan-a0", {item: 4.5}, timestamp=1e9 + 2)
+    route = f"/v1/users/{user}/events/{item}"
+    assert server.as_user(user).http.delete(f"{route}?type=view").status_code == 403
+    choices = ["timestamp=null", "order_id=o2", "type=purchase&value=2", "timestamp=2001-09-09T01:46:41Z"]
+    assert [server.delete(f"{route}?{choice}")["accepted"] for choice in choices] == [0, 0, 1, 1]
+    assert server.get(f"/v1/items/{item}/feedback") == {
+        "items": [
+            {"user_id": "fan-a0", "rating": 4.5, "types": [], "timestamp": "2001-09-09T01:46:42Z"},
+            {"user_id": user, "rating": None, "types": ["purchase"], "timestamp": "2001-09-09T01:46:40Z"},
+        ],
+        "total": 2,
+        "events": 1,
+    }
+    server.delete(f"/v1/users/{user}")
+    assert server.get(f"/v1/items/{item}/feedback")["total"] == 1

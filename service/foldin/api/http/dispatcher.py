@@ -1,5 +1,6 @@
 """The path of every request: find its route, identify the caller, call the route and send the answer."""
 
+import asyncio
 import re
 import secrets
 import time
@@ -87,7 +88,7 @@ class Dispatcher:
                 answer = orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
         except ClientDisconnect:
             return None
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
             status, extra, answer = _refusal(error, request_id.decode(), trusted=bool(call and not call.from_browser))
         if isinstance(answer, Response):
             status = answer.status_code
@@ -108,8 +109,10 @@ class Dispatcher:
         return None
 
 
-def _refusal(error: Exception, request_id: str, *, trusted: bool) -> tuple[int, list[tuple[bytes, bytes]], bytes]:
-    if not isinstance(error, FoldinError):
+def _refusal(error: BaseException, request_id: str, *, trusted: bool) -> tuple[int, list[tuple[bytes, bytes]], bytes]:
+    if isinstance(error, asyncio.CancelledError):  # by uvicorn, once it has waited long enough to stop
+        error = FoldinError("interrupted", "The server stopped before it could answer. The work may have been done.")
+    elif not isinstance(error, FoldinError):
         log.error("a request failed", request_id=request_id, exc_info=error)
         error = FoldinError("internal_error", f"This is a fault in foldin. Its log has the cause, under {request_id}.")
     elif error.code == "database_unavailable" and not trusted:  # the cause names the database's address

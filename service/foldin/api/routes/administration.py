@@ -49,7 +49,7 @@ class Stats(TypedDict):
     version: str
 
 
-class UsersQuery(Page):
+class UsersQuery(After, Page):
     q: Title = Field("", description="What the id starts with. An exact match comes first.")
 
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from typing import Annotated
+from typing import Annotated, NotRequired
 
 from fastapi import Body, Query
 from pydantic import BaseModel, Field
@@ -46,6 +46,8 @@ class NewKey(Key):
 
 class KeyList(TypedDict):
     items: list[Key]
+    current: NotRequired[str]
+    """The id of the key that asks, if it is one of these."""
 
 
 @router.post("/v1/tokens")
@@ -74,7 +76,11 @@ async def create_key(call: AdminCall, body: Annotated[KeyRequest, Body()]) -> Ne
 @router.get("/v1/admin/keys")
 async def list_keys(call: AdminCall) -> KeyList:
     """List the keys, without their secrets"""
-    return {"items": [describe_key(key) for key in await call.service.read(api_keys.list_keys)]}
+    keys = await call.service.read(api_keys.list_keys)
+    answer: KeyList = {"items": list(map(describe_key, keys))}
+    if own := call.memory.credentials.keys.get(call.caller.key_digest):
+        answer["current"] = own.id
+    return answer
 
 
 @router.delete("/v1/admin/keys/{key_id}")

@@ -14,11 +14,11 @@ from foldin.errors import FoldinError
 from foldin.recommend.items import is_known
 from foldin.results.counter import IMPRESSIONS, VISITOR_CLICKS, note_feedback
 from foldin.results.list_ids import honoured, origin_of
-from foldin.rules import CLICK, IMPRESSION, REFUND
+from foldin.rules import CLICK, IMPRESSION, NO_TIME, REFUND
 from foldin.schemas.answers import Accepted, EventPage, RatingPage
 from foldin.schemas.bodies import After, Batch, Merge, NewEvent, NewRating, VisitorEvent
-from foldin.schemas.fields import PathId
-from foldin.schemas.list_options import MAX_ITEMS, Page
+from foldin.schemas.fields import PathId, Timestamp
+from foldin.schemas.list_options import MAX_ITEMS, Options, Page
 from foldin.store import events, listing, ratings, removal
 from foldin.store.connection import Step, Transaction
 
@@ -30,6 +30,13 @@ _OPTIONAL = ("order_id", "revenue", "list_id")
 class HistoryQuery(After, Page):
     n: int = Field(100, ge=1, le=MAX_ITEMS, description="How many to return.")
     item_id: tuple[PathId, ...] = Field((), max_length=MAX_ITEMS, description="Only feedback on these items.")
+
+
+class EventChoice(Options):
+    type: str | None = Field(None, max_length=64, description="Only events of this type.")
+    timestamp: Literal["null"] | Timestamp | None = Field(None, description="Only those with this one, as listed.")
+    value: float | None = Field(None, description="Only those with this value.")
+    order_id: PathId | None = Field(None, description="Only those of this order.")
 
 
 def _admit(call: Call, rows: Sequence[NewRating | NewEvent], where: str) -> None:
@@ -144,12 +151,22 @@ async def delete_rating(call: UserCall, user_id: PathId, item_id: PathId) -> Acc
 
 
 @router.delete("/v1/users/{user_id}/events/{item_id}")
-async def delete_events(call: UserCall, user_id: PathId, item_id: PathId) -> Accepted:
-    """Remove a user's events on an item
+async def delete_events(
+    call: UserCall, user_id: PathId, item_id: PathId, query: Annotated[EventChoice, Query()]
+) -> Accepted:
+    """Remove a user's events on an item, or some of them
 
     `accepted` is how many there were.
     """
-    return await _delete(call, user_id, lambda tx: events.delete_events(tx, user_id, item_id))
+    given = {
+        "type_key": None if query.type is None else call.memory.event_types.key(query.type, "type", stored=True),
+        "at": NO_TIME if query.timestamp == "null" else query.timestamp,
+        "value": query.value,
+        "order_id": query.order_id,
+    }
+    if only := {column: value for column, value in given.items() if value is not None}:
+        call.require("server", "Removing only some events")  # a token could take back its refunds
+    return await _delete(call, user_id, lambda tx: events.delete_events(tx, user_id, item_id, only))
 
 
 @router.delete("/v1/users/{user_id}")

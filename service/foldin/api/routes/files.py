@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Annotated, Any, cast
 
@@ -62,6 +62,7 @@ class ImportReport(TypedDict):
     hidden: int
     changed: int
     left_out: int
+    skipped_purchases: int
     notes: list[str]
     remedies: list[ingest.Remedy]
     file_columns: list[str]
@@ -102,7 +103,8 @@ async def import_upload(call: AdminCall, kind: Kind, query: Annotated[ImportOpti
             detail = f"The import stopped ({str(cause) or 'the server is stopping'}). Send it again to complete it."
             raise FoldinError("interrupted", detail) from None
     if not options.dry_run:
-        await service.settle()
+        with suppress(FoldinError):  # the rows are stored, even if this server cannot load them now
+            await service.settle()
     return cast(ImportReport, report)
 
 

@@ -9,8 +9,8 @@ from foldin.api.http.call import AdminCall, PublicCall, ServerCall
 from foldin.api.http.route import new_router
 from foldin.api.rows import one_or_many
 from foldin.memory.pairs import EVENTS, RATINGS
-from foldin.recommend.items import count_categories, describe_fields, find_items, look_up_item
-from foldin.schemas.answers import Accepted, CategoryPage, Item, ItemPage, MetadataFields
+from foldin.recommend.items import count_categories, describe_fields, find_items, item_feedback, look_up_item
+from foldin.schemas.answers import Accepted, CategoryPage, Item, ItemFeedback, ItemPage, MetadataFields
 from foldin.schemas.bodies import After, Batch, ItemUpdate
 from foldin.schemas.fields import PathId
 from foldin.schemas.list_options import MAX_ITEMS, FilterOptions, Page
@@ -24,6 +24,10 @@ _SKIPPED_PER_ROW = 1000
 
 class SearchQuery(After, FilterOptions, Page):
     hidden: bool | None = Field(None, description="Only hidden items, or only those that are not.")
+
+
+class FeedbackQuery(After, Page):
+    pass
 
 
 class CategoryQuery(After, Page):
@@ -71,6 +75,12 @@ async def list_fields(call: AdminCall, query: Annotated[After, Query()]) -> Meta
 async def get_item(call: PublicCall, item_id: PathId, query: Annotated[After, Query()]) -> Item:
     """Get an item, with the count and mean of its ratings"""
     return look_up_item(call.memory, item_id, call.view)
+
+
+@router.get("/v1/items/{item_id}/feedback")
+async def list_feedback(call: AdminCall, item_id: PathId, query: Annotated[FeedbackQuery, Query()]) -> ItemFeedback:
+    """List who gave feedback on an item, the latest first"""
+    return await call.service.read(lambda tx: item_feedback(tx, call.memory, item_id, query))
 
 
 @router.delete("/v1/items/{item_id}")

@@ -6,16 +6,19 @@ from typing import Annotated
 from fastapi import Body, Query
 from pydantic import Field
 
-from foldin.api.http.call import Call, PublicCall, ServerCall, UserCall
+from foldin.api.http.call import AdminCall, Call, PublicCall, ServerCall, UserCall
 from foldin.api.http.route import new_router
 from foldin.api.rows import event_rows, rating_rows
+from foldin.memory.placements import Variant
 from foldin.recommend import similar
+from foldin.recommend.plans import check_options
 from foldin.recommend.serving import Audience
 from foldin.recommend.visitors import visitor
 from foldin.schemas.answers import ItemVectors, PageRows, Recommendations, SimilarItems, SimilarUsers, UserVectors
 from foldin.schemas.bodies import After, ListRequest, PageRequest, Visitor
 from foldin.schemas.fields import PathId
 from foldin.schemas.list_options import CF_STRATEGIES, ListOptions, Page, SimilarOptions
+from foldin.schemas.placements import PreviewRequest
 from foldin.store import ids
 
 router = new_router("Lists")
@@ -100,6 +103,21 @@ async def get_similar_items(call: PublicCall, item_id: PathId, query: Annotated[
     """
     _admit(call, [query])
     return await _audience(call, query.user_id).similar_items(item_id, query)
+
+
+@router.post("/v1/admin/preview")
+async def preview_list(
+    call: AdminCall, query: Annotated[After, Query()], body: Annotated[PreviewRequest, Body()]
+) -> Recommendations | SimilarItems:
+    """See the list that a placement with these options would give
+
+    It has details and reasons, and does not count in the results.
+    """
+    await check_options(call.memory, body.options)
+    audience = _audience(call, body.user_id, body)._replace(counter=None, draft=Variant("", 0, 0, None, body.options))
+    if body.similar_to:
+        return await audience.similar_items(body.similar_to, SimilarOptions(details=True))
+    return await audience.recommendations(ListOptions(items=tuple(body.items), details=True, explain=True))
 
 
 @router.get("/v1/users/{user_id}/similar")

@@ -90,7 +90,8 @@ def _split(cell: str, separator: str) -> Any:
     value = _literal(cell) if cell.startswith(("[", "'")) else cell
     if not isinstance(value, str):
         return value
-    parts = re.split(rf" > | &gt; |(?<!\\){re.escape('|' if '|' in value else separator)}", value)
+    next_path = rf", ?(?={re.escape(value.partition(' > ')[0])} > )" if "," in value and " > " in value else " > "
+    parts = re.split(rf" > | &gt; |{next_path}|(?<!\\){re.escape('|' if '|' in value else separator)}", value)
     return [part.strip().replace("\\,", ",") for part in parts]
 
 

@@ -111,7 +111,7 @@ def _find_start(head: Sequence[Row], reading: Reading) -> tuple[int, bool]:
     cells = [cell.strip() for cell in head[start][1]]
     ranks = [usual_names(reading.kind).get(plain(cell), ("", None))[1] for cell in cells[:100]]
     is_named = ranks[0] is not None or 0 in ranks or not set(cells).isdisjoint(_given_names(reading))
-    if is_named and not _is_data(cells[0]):
+    if reading.options.header or (is_named and not _is_data(cells[0])):
         return start, True
     if not cells[0] and all(cells[1:]) and all(row[0].strip() for _, row in head[start + 1 :]):
         return start, True  # a corner cell, as in a matrix or above a data frame's index
