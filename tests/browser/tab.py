@@ -7,7 +7,7 @@ from tests.support.site import ADMIN_KEY
 PATIENCE = 30_000
 """Milliseconds to wait for anything on a page."""
 
-VIEWS = ["Overview", "Explorer", "Models", "Data", "Keys"]
+VIEWS = ["Overview", "Results", "Placements", "Catalogue", "Users", "Explorer", "Data", "Models", "Keys"]
 
 
 class Tab:
@@ -25,11 +25,26 @@ class Tab:
 
     def sign_in(self, server, view="Overview", key=ADMIN_KEY):
         self.visit(server.url, f"/#key={key}")
-        self.show(view)
+        self.page.get_by_role("heading", level=1, name="Overview").wait_for()
+        if view != "Overview":
+            self.show(view)
 
     def show(self, view):
         self.page.get_by_role("navigation").get_by_role("link", name=view).click()
         self.page.get_by_role("heading", level=1, name=view).wait_for()
+
+    def open(self, server, address):
+        """Sign in, and go to an address such as ``catalogue?item=1``."""
+        self.sign_in(server)
+        self.page.evaluate("address => (location.hash = `#/${address}`)", address)
+
+    def choose_file(self, name, text):
+        self.page.get_by_label("File to import").set_input_files(
+            {"name": name, "mimeType": "", "buffer": text.encode()}
+        )
+
+    def select(self, name, within=None):
+        return (within or self.page).get_by_role("combobox", name=name, exact=True)
 
     def card(self, name):
         return self.page.get_by_role("region", name=name, exact=True)

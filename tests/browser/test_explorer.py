@@ -20,16 +20,69 @@ def test_a_new_users_list_follows_their_stars_and_nothing_is_stored(tab, server)
     before = server.stats()["seq"]
     tab.sign_in(server, "Explorer")
     for name, group in [("Étoile", ETOILE), ("Prairie", PRAIRIE)]:
-        tab.button("New user").click()
         rate(tab, f"{name} part 11")
         rate(tab, f"{name} part 12")
         expect(tab.titles("History")).to_have_text([f"{name} part 12", f"{name} part 11"])
         expect(tab.titles("Recommendations")).to_have_text([group] * 10)
         expect(tab.card("Recommendations").get_by_role("listitem").first).to_contain_text(f"Because of {name} part 1")
+        tab.star("History", f"{name} part 12", "5 of 5").click()
+        expect(tab.titles("History")).to_have_text([f"{name} part 11"])
+        tab.button("Discard").click()
     assert server.stats()["seq"] == before
 
-    tab.star("History", "Prairie part 12", "5 of 5").click()
-    expect(tab.titles("History")).to_have_text(["Prairie part 11"])
+
+def test_drafts_and_options_outlive_another_user_another_view_and_a_reload(tab, server):
+    tab.sign_in(server, "Explorer")
+    tab.pick_user("fan-a2")
+    tab.page.get_by_label("Strategy").select_option("popular")
+    rate(tab, "Prairie part 17", "3 of 5")
+    tab.button("New user").click()
+    expect(tab.card("User")).not_to_contain_text("unsaved")
+    tab.pick_user("fan-a2")
+    tab.show("Keys")
+    tab.page.reload()
+    tab.show("Explorer")
+    expect(tab.card("User")).to_contain_text("User fan-a21 unsaved")
+    expect(tab.page.get_by_label("Strategy")).to_have_value("popular")
+    assert "user=fan-a2" in tab.page.url
+
+
+def test_a_star_lights_before_any_answer_and_no_list_stands_under_another_users_name(tab, server):
+    tab.sign_in(server, "Explorer")
+    star = tab.button("4 of 5", tab.card("Recommendations")).first
+    star.wait_for()
+    tab.page.route("**/v1/admin/preview", lambda route: None)
+    star.click()
+    expect(star).to_have_attribute("aria-pressed", "true")
+    tab.pick_user("fan-b1")
+    expect(tab.card("User")).to_contain_text("fan-b1")
+    assert tab.card("Recommendations").inner_text().split() == ["Recommendations", "Loading…"]
+
+
+def test_a_double_click_rates_one_item(tab, server):
+    tab.sign_in(server, "Explorer")
+    tab.button("5 of 5", tab.card("Recommendations")).first.dblclick(delay=100)
+    expect(tab.card("User")).to_contain_text("1 unsaved")
+
+
+def test_saving_trims_the_id_and_says_what_was_stored(tab, server):
+    tab.expects_failed_requests = True
+    tab.sign_in(server, "Explorer")
+    rate(tab, "Prairie part 15")
+    tab.page.get_by_label("Feedback to give").select_option("cart")
+    tab.button("cart Prairie part 15", tab.card("Catalogue")).click()
+    tab.page.route("**/v1/events", lambda route: route.fulfill(status=503, json={"detail": "No disk."}), times=1)
+    tab.button("Save…").click()
+    tab.dialog.get_by_label("User id").fill(" bob ")
+    tab.button("Save", tab.dialog).click()
+    expect(tab.dialog.get_by_role("alert")).to_contain_text("The ratings are stored for bob")
+    tab.confirm("Save")
+    expect(tab.card("History")).to_contain_text("1 rating, 1 event stored")
+
+    tab.button("Remove", tab.card("History")).click()
+    tab.confirm("Remove")
+    expect(tab.card("History")).to_contain_text("Nothing yet")
+    assert (server.ratings("bob"), server.get("/v1/users/bob/events")["total"]) == ({}, 0)
 
 
 def test_a_real_users_ratings_change_only_when_saved(tab, server):
@@ -42,6 +95,8 @@ def test_a_real_users_ratings_change_only_when_saved(tab, server):
         [item["title"] for item in server.recommendations("picked", details=True)]
     )
 
+    tab.star("History", "Étoile part 13", "2 of 5").click()
+    expect(tab.card("User")).not_to_contain_text("unsaved")
     tab.star("History", "Étoile part 13", "4 of 5").click()
     expect(tab.card("History")).to_contain_text("was 2")
     tab.button("Discard").click()
@@ -74,7 +129,7 @@ def test_similar_items_and_list_options_are_the_services_own(tab, server):
     tab.sign_in(server, "Explorer")
     tab.pick_user("fan-b3")
     tab.page.get_by_label("Strategy").select_option("item_cf")
-    tab.page.get_by_label("Category").fill("odd")
+    tab.select("Category").select_option("odd")
     listed = server.recommendations("fan-b3", strategy="item_cf", category="odd", details=True)
     expect(tab.titles("Recommendations")).to_have_text([item["title"] for item in listed])
 
@@ -185,7 +240,13 @@ def test_hostile_titles_and_ids_stay_text_and_stay_inside_the_page(tab, server, 
     expect(tab.dialog.locator(".name")).to_have_count(10)
     assert_harmless()
 
-    tab.confirm("Close")
+    tab.dialog.get_by_role("link", name="Catalogue").click()
+    expect(tab.page.get_by_role("heading", level=1)).to_have_text(HOSTILE)
+    tab.card("Feedback").get_by_role("link").wait_for()
+    assert_harmless()
+    tab.card("Feedback").get_by_role("link").click()
+    expect(tab.titles("Ratings")).to_have_count(2)
+    assert_harmless()
     tab.show("Keys")
     expect(tab.page.get_by_text(HOSTILE, exact=True).and_(tab.page.locator("strong"))).to_be_visible()
     assert_harmless()

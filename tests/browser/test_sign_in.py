@@ -48,20 +48,24 @@ def test_an_outage_while_signing_in_does_not_cost_the_key(tab, server):
 def test_revoking_the_key_in_use_signs_out(tab, server):
     tab.expects_failed_requests = True
     key = server.new_key("admin")
-    tab.sign_in(server, "Explorer", key=key["key"])
-    tab.button("Pick a user").click()
-    server.delete(f"/v1/admin/keys/{key['id']}")
+    tab.sign_in(server, key=key["key"])
+    tab.show("Keys")
+    tab.button("Revoke", tab.page.get_by_role("row", name=key["id"])).click()
+    expect(tab.dialog).to_contain_text("You are signed in with this key")
+    tab.button("Revoke", tab.dialog).click()
     expect(tab.page.locator("#sign-in").get_by_role("alert")).to_contain_text("no longer valid")
     expect(tab.page.get_by_role("navigation")).to_be_hidden()
     expect(tab.page.get_by_label("Admin key")).to_be_focused()
 
 
-def test_the_reference_calls_the_routes_under_a_proxys_prefix(tab, server):
-    tab.page.route(
-        "**/shop/**", lambda route: route.fulfill(response=route.fetch(url=route.request.url.replace("/shop", "", 1)))
-    )
-    tab.visit(server.url, "/shop/docs#/Administration/check_alive")
-    tab.button("Try it out").click()
-    with tab.page.expect_response("**/healthz") as response:
-        tab.button("Execute").click()
-    assert response.value.url == f"{server.url}/shop/healthz"
+def test_the_back_button_does_not_undo_signing_out(tab, server):
+    tab.page.add_init_script("addEventListener('pageshow', (event) => event.persisted && (sessionStorage.cached = 1))")
+    tab.sign_in(server)
+    tab.page.get_by_role("link", name="API docs").click()
+    expect(tab.page.locator("button.authorize.locked")).to_be_visible()
+    tab.page.get_by_role("link", name="Dashboard").click()
+    tab.button("Sign out").click()
+    expect(tab.page.get_by_label("Admin key")).to_be_visible()
+    tab.page.evaluate("history.back()")
+    expect(tab.page.locator("button.authorize.unlocked")).to_be_visible()
+    assert tab.page.evaluate("({ ...sessionStorage })") == {"cached": "1"}

@@ -4,15 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.postgres import Postgres, find_binaries
+from tests.support.postgres import Postgres, require_postgres
 from tests.support.site import Site
 from tests.support.tastes import plant
-
-
-def require_postgres():
-    if find_binaries() is None:
-        message = "Postgres was not tested: its server is not installed (on Debian: apt-get install postgresql)"
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(message)
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 import psycopg
+import pytest
 
 PASSWORD = "s3cret-of-the-database"
 
@@ -20,6 +21,12 @@ def find_binaries():
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3]))
     found = debian[-1] if debian else shutil.which("initdb")
     return Path(found).parent if found else None
+
+
+def require_postgres():
+    if find_binaries() is None:
+        message = "Postgres was not tested: its server is not installed (on Debian: apt-get install postgresql)"
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(message)
 
 
 def free_port():

@@ -31,13 +31,18 @@ export function closeDialogs() {
 }
 
 /** Ask before running `action`, which gets the fields of `content`. The dialog stays open if it fails. */
-export function confirmAction(title, content, label, action) {
+export function confirmAction(title, content, label, action, selector = "button.primary") {
   const submit = async (values) => {
     await action(values);
     dialog.close();
   };
-  const dialog = openDialog(title, form(content, h("button.primary", label), submit));
+  const dialog = openDialog(title, form(content, h(selector, label), submit));
+  // A stray click outside would lose what was typed.
+  if (dialog.querySelector("input")) dialog.setAttribute("closedby", "closerequest");
 }
+
+/** The same, for what cannot be undone. */
+export const confirmRemoval = (...parts) => confirmAction(...parts, "button.primary.bad");
 
 /** The browser gives the focus back to the control that opened a dialog, but not if that was redrawn or removed. */
 function rememberOpener() {

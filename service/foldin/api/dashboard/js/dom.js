@@ -16,6 +16,14 @@ export function h(selector, ...content) {
   return element;
 }
 
+/** An element of an SVG drawing. */
+export function shape(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  Object.entries(attributes).forEach((entry) => element.setAttribute(...entry));
+  element.append(...children);
+  return element;
+}
+
 /** Replace a container's children, without losing the keyboard's focus. */
 export function fill(container, ...content) {
   const restoreFocus = rememberFocus(container);

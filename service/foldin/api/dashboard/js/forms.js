@@ -3,15 +3,21 @@
 import { fill, h } from "./dom.js";
 import { notice, toast } from "./widgets.js";
 
-const TYPING_PAUSE = 150;
+const TYPING_PAUSE = 200;
 
 export const field = (label, control) => h("label.field", label, control);
 export const checkbox = (label, control) => h("label.check", Object.assign(control, { type: "checkbox" }), label);
 
-/** `choices` maps values to their labels. */
-export function select(attributes, choices) {
-  const options = Object.entries(choices).map(([value, label]) => h("option", { value }, label));
-  return h("select", attributes, options);
+/** For a name or an id, which must be more than spaces. */
+export function nameInput(attributes) {
+  return h("input", { required: true, maxlength: 256, pattern: ".*\\S.*", title: "More than spaces", ...attributes });
+}
+
+/** `choices` is an object or a Map, of values and their labels. */
+export function select(attributes, choices, chosen) {
+  const entries = choices instanceof Map ? [...choices] : Object.entries(choices);
+  const option = ([value, label]) => h("option", { value, selected: String(value) === String(chosen) }, label);
+  return h("select", attributes, entries.map(option));
 }
 
 /** Fields that start folded away. */
@@ -22,14 +28,61 @@ export function foldedOptions(...fields) {
   return details;
 }
 
-/** A field that calls `onPause` when the typing pauses. */
-export function searchBox(attributes, onPause) {
+/** A function that calls `action` once its calls pause, as when typing does. */
+export function afterPause(action) {
   let timer;
-  const oninput = () => {
+  return () => {
     clearTimeout(timer);
-    timer = setTimeout(onPause, TYPING_PAUSE);
+    timer = setTimeout(action, TYPING_PAUSE);
   };
-  return h("input", { type: "search", maxlength: 200, autocomplete: "off", oninput, ...attributes });
+}
+
+export function searchBox(attributes, onPause) {
+  return h("input", {
+    type: "search",
+    maxlength: 200,
+    autocomplete: "off",
+    oninput: afterPause(onPause),
+    ...attributes,
+  });
+}
+
+/**
+ * Controls for a list that is edited in place: `row(entry)` for each, with buttons to remove one and to add one.
+ * `add` gets a function to call with the new entry.
+ */
+export function rows(entries, row, { noun, add, onChange }) {
+  const container = h("div.stack");
+  const button = (selector, label, onclick, text = label) =>
+    h(selector, { type: "button", "aria-label": label, "data-key": label, onclick }, text);
+  const draw = () =>
+    fill(
+      container,
+      entries.map(line),
+      h(
+        "div.row",
+        button("button.small", `Add a ${noun}`, () => add(append)),
+      ),
+    );
+
+  function line(entry, place) {
+    const discard = button("button.small.quiet", `Remove ${noun} ${place + 1}`, () => splice(place, 1), "✕");
+    return h("div.line", row(entry), discard);
+  }
+
+  function splice(...change) {
+    entries.splice(...change);
+    draw();
+    onChange?.();
+  }
+
+  function append(entry) {
+    splice(entries.length, 0, entry);
+    container.children[entries.length - 1].querySelector("input, select")?.focus();
+  }
+
+  draw();
+  return container;
 }
 
 /** A button whose failure shows as a toast. `key` keeps the focus on it when it is redrawn. */
@@ -39,7 +92,7 @@ export function actionButton(selector, label, action, key = label) {
   return button;
 }
 
-/** A form that hands its non-empty fields to `submit`, and shows a failure above its button. */
+/** A form that hands its non-empty fields, trimmed, to `submit`, and shows a failure above its button. */
 export function form(fields, button, submit) {
   const failure = h("div");
   function showFailure({ message }) {
@@ -50,7 +103,8 @@ export function form(fields, button, submit) {
   async function onsubmit(event) {
     event.preventDefault();
     fill(failure);
-    const values = Object.fromEntries([...new FormData(event.target)].filter(([, value]) => value !== ""));
+    const trimmed = [...new FormData(event.target)].map(([name, value]) => [name, value.trim()]);
+    const values = Object.fromEntries(trimmed.filter(([, value]) => value));
     await whileBusy(button, () => submit(values)).catch(showFailure);
   }
   return h("form.stack", { onsubmit }, fields, failure, h("div.row", button));

@@ -1,11 +1,12 @@
 // The Keys view: make, list and revoke.
 
 import { get, path, post, remove } from "./api.js";
-import { confirmAction, openDialog } from "./dialogs.js";
+import { confirmRemoval, openDialog } from "./dialogs.js";
 import { fill, h } from "./dom.js";
 import { moment } from "./format.js";
-import { actionButton, field, form, select } from "./forms.js";
-import { badge, card, loader, placeholder, table, toast } from "./widgets.js";
+import { actionButton, field, form, nameInput, select } from "./forms.js";
+import { loader } from "./loading.js";
+import { badge, card, header, hint, notice, placeholder, table, toast } from "./widgets.js";
 
 const ROLES = {
   server: "Feedback, lists and tokens for any user, and the catalogue. Keep it on your server.",
@@ -14,40 +15,41 @@ const ROLES = {
 };
 
 export function keysView() {
-  const list = h("div");
-  const reload = loader(
-    list,
+  const list = loader(
     () => get("admin/keys"),
-    ({ items }) => fill(list, keyTable(items, reload)),
+    (keys) => keyTable(keys, list.reload),
   );
-  reload();
-  return h("div.columns", card("Keys in use", list), card("New key", keyForm(reload)));
+  return [
+    header("Keys", { lead: "Give each application the least access that it needs." }),
+    h("div.columns", card("Keys in use", list), card("New key", keyForm(list.reload))),
+  ];
 }
 
-function keyTable(keys, reload) {
-  if (!keys.length) return placeholder("No keys yet. The admin key that the server starts with is not listed here.");
-  const revoke = (key) =>
-    confirmAction(
-      `Revoke ${key.name}?`,
-      h("p", "The key and every token that it made stop working."),
-      "Revoke",
-      async () => {
-        await remove(path`admin/keys/${key.id}`);
-        await reload();
-        toast(`Revoked ${key.name}.`);
-      },
-    );
+function keyTable({ items, current }, reload) {
+  if (!items.length) return placeholder("No keys yet. The admin key that the server starts with is not listed here.");
+  function revoke({ id, name }) {
+    const content = [
+      h("p", "The key ", h("code", id), " and every token that it made stop working."),
+      id === current &&
+        notice("warn", "You are signed in with this key, and will need another admin key to get back in."),
+    ];
+    confirmRemoval(`Revoke ${name}?`, content, "Revoke", async () => {
+      await remove(path`admin/keys/${id}`);
+      await reload();
+      toast(`Revoked ${name}.`);
+    });
+  }
   const row = (key) => [
-    [h("strong", key.name), h("p.hint", moment(key.created_at))],
-    badge(key.role, key.role === "admin" ? "warn" : "info"),
+    [h("strong", key.name), hint(h("code", key.id), " · ", moment(key.created_at))],
+    h("div.row", badge(key.role, key.role === "admin" ? "warn" : "info"), key.id === current && badge("signed in")),
     actionButton("button.small.bad", "Revoke", () => revoke(key), key.id),
   ];
-  return table(["Name", "Role", ""], keys.map(row));
+  return table(["Name", "Role", ""], items.map(row));
 }
 
 function keyForm(reload) {
-  const name = h("input", { name: "name", required: true, maxlength: 256, placeholder: "What it is for" });
-  const meaning = h("p.hint", ROLES.server);
+  const name = nameInput({ name: "name", placeholder: "What it is for" });
+  const meaning = hint(ROLES.server);
   const role = select(
     { name: "role", onchange: () => fill(meaning, ROLES[role.value]) },
     { server: "Server", public: "Public", admin: "Admin" },

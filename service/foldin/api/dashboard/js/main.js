@@ -1,23 +1,36 @@
 // Signing in and out, and showing the view that the address names.
 
+import { href, viewName } from "./address.js";
+import { catalogueView } from "./catalogue/view.js";
 import { dataView } from "./data/view.js";
 import { closeDialogs } from "./dialogs.js";
-import { drawOnChange, fill, h } from "./dom.js";
+import { drawOnChange, fill, h, shape } from "./dom.js";
 import { explorerView } from "./explorer/view.js";
 import { keysView } from "./keys.js";
 import { modelsView } from "./models/view.js";
 import { poll, refreshStats, stats } from "./monitor.js";
-import { overviewView } from "./overview.js";
-import { forgetKey, keepKey, storedKey, takeKeyFromAddress } from "./session.js";
+import { overviewView } from "./overview/view.js";
+import { placementsView } from "./placements/view.js";
+import { resultsView } from "./results/view.js";
+import { forgetKey, keepKey, signOut, storedKey, takeKeyFromAddress } from "./session.js";
+import { usersView } from "./users/view.js";
 import { notice } from "./widgets.js";
 
+/** Each view's name, what draws it, and the outline of its icon. */
 const VIEWS = [
-  { name: "Overview", lead: "What the service holds, and how it is doing.", draw: overviewView },
-  { name: "Explorer", lead: "Rate a few items and watch the list change.", draw: explorerView },
-  { name: "Models", lead: "Train, compare versions and roll back.", draw: modelsView },
-  { name: "Data", lead: "Bring files in, and take everything out again.", draw: dataView },
-  { name: "Keys", lead: "Give each application the least access that it needs.", draw: keysView },
-].map((view) => ({ ...view, link: h("a", { href: `#/${view.name.toLowerCase()}` }, view.name) }));
+  ["Overview", overviewView, "M4 4h6v7H4zM14 4h6v4h-6zM14 12h6v8h-6zM4 15h6v5H4z"],
+  ["Results", resultsView, "M6 16v-5M12 16V4M18 16V8M3 20h18"],
+  ["Placements", placementsView, "M4 4h16v16H4zM4 10h16M10 10v10"],
+  ["Catalogue", catalogueView, "M4 4h8l9 9-8 8-9-9zM8.5 8.5h.1"],
+  ["Users", usersView, "M12 4a4 4 0 1 0 0 8a4 4 0 0 0 0-8M4 20c1-6 15-6 16 0"],
+  ["Explorer", explorerView, "M12 3a9 9 0 1 0 0 18a9 9 0 0 0 0-18M15.5 8.5l-2 5-5 2 2-5z"],
+  ["Data", dataView, "M12 15V4M8 8l4-4 4 4M4 14v6h16v-6"],
+  ["Models", modelsView, "M12 3l9 5-9 5-9-5zM3 12l9 5 9-5M3 16l9 5 9-5"],
+  ["Keys", keysView, "M8 11a4.5 4.5 0 1 0 0 9a4.5 4.5 0 0 0 0-9M11 12l8-8M16 7l3 3"],
+].map(([name, draw, outline]) => {
+  const icon = shape("svg", { viewBox: "0 0 24 24", "aria-hidden": true }, shape("path", { d: outline }));
+  return { name, draw, link: h("a", { href: href(name.toLowerCase()) }, icon, name) };
+});
 
 const REFUSALS = { 401: "That key is not valid.", 403: "That key is valid, but the dashboard needs an admin key." };
 const STATS_PAUSE = 2000;
@@ -75,12 +88,13 @@ async function checkService() {
 function showView() {
   viewing?.abort();
   viewing = new AbortController();
-  const view = VIEWS.find(({ link }) => link.hash === location.hash) ?? VIEWS[0];
+  const view = VIEWS.find(({ name }) => name.toLowerCase() === viewName()) ?? VIEWS[0];
   for (const { link } of VIEWS) link.ariaCurrent = link === view.link ? "page" : null;
   document.title = `${view.name} · foldin`;
-  const heading = h("h1", { tabindex: -1 }, view.name);
-  fill(byId("view"), h("header", heading, h("p.lead", view.lead)), view.draw(viewing.signal));
-  heading.focus();
+  byId("view").replaceChildren(h("div.stack.wide", view.draw(viewing.signal)));
+  view.link.scrollIntoView({ block: "nearest", inline: "center" });
+  scrollTo(0, 0);
+  document.querySelector("#view h1").focus();
 }
 
 function followAddress() {
@@ -92,14 +106,19 @@ function followAddress() {
   else showSignIn();
 }
 
+/** The first click of two may have put another button under the pointer, such as the next item's star. */
+function dropSecondClick(event) {
+  if (event.detail < 2 || !event.target.closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
 document.querySelector("nav").append(...VIEWS.map(({ link }) => link));
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   signIn(form.elements.key.value.trim());
 });
-byId("sign-out").addEventListener("click", () => {
-  forgetKey();
-  location.reload();
-});
+byId("sign-out").addEventListener("click", signOut);
+addEventListener("click", dropSecondClick, { capture: true });
 addEventListener("hashchange", followAddress);
 followAddress();

@@ -1,6 +1,7 @@
 // The service's stats, read every few seconds for whichever view is open.
 
-import { get } from "./api.js";
+import { heartbeat } from "./api.js";
+import { recover } from "./loading.js";
 
 const KEPT_SECONDS = 300;
 const changes = new EventTarget();
@@ -8,13 +9,23 @@ let previous;
 
 export let stats;
 
+/** Why the latest reading failed, if it did. */
+export let outage;
+
 /** `[seconds, requests a second]` for the last few minutes. */
 export let rates = [];
 
 export async function refreshStats() {
-  stats = await get("admin/stats");
-  noteTraffic({ at: performance.now() / 1000, requests: stats.traffic.requests });
-  changes.dispatchEvent(new Event("change"));
+  try {
+    [stats, outage] = [await heartbeat(), undefined];
+    noteTraffic({ at: performance.now() / 1000, requests: stats.traffic.requests });
+    recover();
+  } catch (error) {
+    outage = error;
+    throw error;
+  } finally {
+    changes.dispatchEvent(new Event("change"));
+  }
 }
 
 /** Call `listener` with the stats, now and after each reading, until `signal` aborts. */

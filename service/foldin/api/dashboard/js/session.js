@@ -1,10 +1,23 @@
-// The admin key lives in sessionStorage: in this tab only, and never in a cookie.
+// What a tab keeps until it signs out: the admin key, and unsaved work. None of it is ever in a cookie.
 
-const NAME = "foldin.key";
+const KEY = "foldin.key";
 
-export const storedKey = () => sessionStorage.getItem(NAME);
-export const keepKey = (key) => sessionStorage.setItem(NAME, key);
-export const forgetKey = () => sessionStorage.removeItem(NAME);
+export const storedKey = () => sessionStorage.getItem(KEY);
+export const keepKey = (key) => sessionStorage.setItem(KEY, key);
+export const forgetKey = () => sessionStorage.removeItem(KEY);
+
+export const kept = (name) => JSON.parse(sessionStorage.getItem(`foldin.${name}`));
+
+/** Without a value, forget it. */
+export function keep(name, value) {
+  if (value) sessionStorage.setItem(`foldin.${name}`, JSON.stringify(value));
+  else sessionStorage.removeItem(`foldin.${name}`);
+}
+
+export function signOut() {
+  for (const name of Object.keys(sessionStorage)) if (name.startsWith("foldin.")) sessionStorage.removeItem(name);
+  location.replace(location.pathname);
+}
 
 /** The key of a link like `/#key=KEY`, which leaves the address bar and the tab's history. */
 export function takeKeyFromAddress() {
@@ -12,3 +25,7 @@ export function takeKeyFromAddress() {
   if (key !== null) history.replaceState(null, "", location.pathname);
   return key;
 }
+
+// The Back button may bring a page back just as it was left, though the tab has signed out since.
+addEventListener("pagehide", () => document.body.replaceChildren());
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());

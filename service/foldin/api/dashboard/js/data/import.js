@@ -1,101 +1,145 @@
-// Importing a file that is dropped on the page or chosen.
+// One file's way in: it is checked, corrected and then stored. This outlives the view, so leaving it loses nothing.
 
 import { upload } from "../api.js";
-import { fill, h } from "../dom.js";
-import { percent, size } from "../format.js";
-import { checkbox, field, foldedOptions, form, select } from "../forms.js";
-import { refreshStats, stats } from "../monitor.js";
-import { notice, toast } from "../widgets.js";
-import { importReport } from "./report.js";
+import { refreshStats } from "../monitor.js";
+import { keep, kept } from "../session.js";
 
-export const KINDS = { ratings: "Ratings", events: "Events", items: "Items" };
-const FORMATS = "CSV or other delimited text, JSON, JSON Lines, Parquet or xlsx, plain or gzipped";
-const DATE_ORDERS = { "": "From the file", dmy: "Day first", mdy: "Month first" };
-const ZEROS = { "": "Ask if unclear", ratings: "Are the lowest rating", events: "Are views", skip: "Are left out" };
+const NAMES = {
+  ratings: /rating|review/i,
+  events: /event|order|purchase|click|view|transaction/i,
+  items: /items|products|catalog|feed\b|movies|films|books/i,
+};
+const CHANGED = "The file has changed or moved since you chose it. Choose it again.";
+const CUT_OFF = "Some or all of its rows may be stored. Importing it again is safe, and completes it.";
 
-export function importForm(signal) {
-  const outcome = h("div", { role: "status" });
-  const types = Object.fromEntries(Object.keys(stats.event_weights).map((type) => [type, type]));
-  const type = field("Event type", select({ name: "type" }, { "": "From a column of the file", ...types }));
-  const kind = select({ name: "kind", required: true, onchange: showType }, { "": "Choose…", ...KINDS });
+export const changes = new EventTarget();
+const changed = () => changes.dispatchEvent(new Event("change"));
 
-  function showType() {
-    type.hidden = type.control.disabled = kind.value !== "events";
+/** The chosen file's `FileImport`, until it is stored. */
+export let current;
+
+/** How the latest import ended: `{ name, report }` or `{ name, failure }`. */
+export const latestOutcome = () => (current?.isStoring ? null : kept("import"));
+
+export function choose(file) {
+  current?.abandon();
+  current = file && new FileImport(file);
+  if (current) current.start();
+  else changed();
+}
+
+class FileImport {
+  /** As the route names them, but `columns` and `types` are Maps. */
+  options = { columns: new Map(), types: new Map() };
+  /** What the checks have learned of the file: its columns, and each type of event with what it is read as. */
+  columns = [];
+  types = new Map();
+  /** The latest answer: a `report` or an `error`. While one is awaited, `sent` is the share that is uploaded. */
+  report;
+  error;
+  sent;
+  isStoring = false;
+  #request;
+
+  constructor(file) {
+    this.file = file;
   }
 
-  async function submit({ file, kind, ...query }) {
-    const showProgress = (share) => fill(outcome, progress(share));
-    showProgress(0);
-    try {
-      const report = await upload(`admin/imports/${kind}`, query, file, showProgress);
-      // The other views start from the stats. If reading them fails, the import has still succeeded.
-      await Promise.allSettled([refreshStats()]);
-      fill(outcome, importReport(file.name, report));
-      if (signal.aborted) toast(`${file.name} is imported.`);
-    } catch (error) {
-      fill(outcome);
-      throw error;
+  /** It is the first kind whose columns it has, of those that its name allows. Failing that, the likeliest. */
+  async start() {
+    const named = Object.keys(NAMES).find((kind) => NAMES[kind].test(this.file.name));
+    const kinds = !named ? Object.keys(NAMES) : named === "items" ? [named, "ratings", "events"] : [named];
+    let first;
+    for (const kind of kinds) {
+      this.kind = kind;
+      if (!(await this.check()) || !this.#lacksColumns) return;
+      first ??= { kind, error: this.error };
     }
+    Object.assign(this, first);
+    changed();
   }
 
-  showType();
-  const fields = [dropZone(signal), h("div.grid", field("The file holds", kind), type), readingOptions()];
-  return [form(fields, h("button.primary", "Import"), submit), outcome];
-}
-
-function dropZone(signal) {
-  const [name, detail] = [h("strong"), h("span.hint")];
-  const input = h("input", {
-    type: "file",
-    name: "file",
-    required: true,
-    "aria-label": "File to import",
-    onchange: showFile,
-  });
-  const zone = h("div.drop", name, detail, input);
-
-  function showFile() {
-    const [file] = input.files;
-    fill(name, file?.name ?? "Drop a file here, or choose one");
-    fill(detail, file ? size(file.size) : FORMATS);
+  setKind(kind) {
+    Object.assign(this, { kind, options: { columns: new Map(), types: new Map(), encoding: this.options.encoding } });
+    this.types.clear();
+    this.check();
   }
 
-  // The whole page takes the drop: after a near miss, the browser would leave the dashboard to open the file.
-  function onDrag(event) {
-    if (!event.dataTransfer.types.includes("Files")) return;
-    event.preventDefault();
-    zone.classList.toggle("over", event.type === "dragover");
-    if (event.type !== "drop") return;
-    if (event.dataTransfer.files.length !== 1) return toast("Drop one file at a time.", "warn");
-    input.files = event.dataTransfer.files;
-    showFile();
+  /** Take a remedy's value for an option. */
+  apply({ option, value }) {
+    const position = (column) => (!/^\d+$/.test(column) && this.columns.indexOf(column) + 1) || column;
+    if (option !== "columns") this.options[option] = value;
+    else
+      for (const [field, column] of value.split(",").map((pair) => pair.split("=")))
+        this.options.columns.set(field, position(column));
+    this.check();
   }
 
-  for (const type of ["dragover", "dragleave", "drop"]) addEventListener(type, onDrag, { signal });
-  showFile();
-  return zone;
-}
+  /** False if a later request has replaced it. */
+  check() {
+    return this.#send({ dry_run: true });
+  }
 
-function readingOptions() {
-  return foldedOptions(
-    field(
-      "Columns, if they are not found by name",
-      h("input", { name: "columns", placeholder: "Like user_id=CustomerID,item_id=2" }),
-    ),
-    field("Other names for kinds of event", h("input", { name: "types", placeholder: "Like addtocart=cart,search=" })),
-    h(
-      "div.grid",
-      field("Whose feedback, if the file does not say", h("input", { name: "user" })),
-      field("Ratings of 0", select({ name: "zeros" }, ZEROS)),
-      field("Encoding", h("input", { name: "encoding", placeholder: "Detected" })),
-      field("Dates like 01/02/2024", select({ name: "date_order" }, DATE_ORDERS)),
-    ),
-    checkbox("Store nothing if any row is bad", h("input", { name: "strict", value: "true" })),
-  );
-}
+  async store() {
+    const { name } = this.file;
+    const askFirst = (event) => event.preventDefault();
+    this.isStoring = true;
+    keep("import", { name, failure: `The page was closed while it was imported. ${CUT_OFF}` });
+    addEventListener("beforeunload", askFirst);
+    await this.#send({});
+    removeEventListener("beforeunload", askFirst);
+    const { report, error } = this;
+    keep("import", report ? { name, report } : error.isPassing && { name, failure: `${error.message} ${CUT_OFF}` });
+    if (report) current = undefined;
+    this.isStoring = false;
+    changed();
+    changes.dispatchEvent(new CustomEvent("ended", { detail: { name, report } }));
+    await Promise.allSettled([refreshStats()]);
+  }
 
-function progress(share) {
-  const sending = share < 1;
-  const label = sending ? `Uploading: ${percent(share)}` : "Checking and storing the rows…";
-  return notice("info", h("strong", label), h("progress", { "aria-label": "Import", value: sending && share }));
+  abandon() {
+    this.#request?.abort();
+  }
+
+  get #lacksColumns() {
+    const options = this.error?.problem?.remedies?.map(({ option }) => option) ?? [];
+    return options.includes("columns") && !options.includes("type");
+  }
+
+  async #send(extra) {
+    this.abandon();
+    const { signal } = (this.#request = new AbortController());
+    const pairs = (map) => [...map].map((pair) => pair.join("=")).join(",");
+    const query = { ...this.options, columns: pairs(this.options.columns), types: pairs(this.options.types), ...extra };
+    const onProgress = (share) => {
+      this.sent = share;
+      changes.dispatchEvent(new Event("progress"));
+    };
+    this.sent = 0;
+    changed();
+    const sending = upload(`admin/imports/${this.kind}`, query, this.file, onProgress, signal);
+    const [{ value: report, reason }] = await Promise.allSettled([sending]);
+    // To a browser, a file that it can no longer read is a network error like any other.
+    const isUnreadable =
+      reason?.status === 0 &&
+      (await this.file
+        .slice(0, 1)
+        .arrayBuffer()
+        .then(
+          () => false,
+          () => true,
+        ));
+    if (signal.aborted) return false;
+    Object.assign(this, { report, error: isUnreadable ? new Error(CHANGED) : reason, sent: undefined });
+    this.#learn(report ?? reason.problem);
+    changed();
+    return true;
+  }
+
+  #learn({ file_columns: listed, columns, types = {}, unknown_types: unknown = {} }) {
+    if ((listed ?? columns)?.length) this.columns = listed ?? columns;
+    if (listed) this.types.clear();
+    for (const [name, type] of Object.entries(types)) this.types.set(name, type);
+    for (const name of Object.keys(unknown)) this.types.set(name, undefined);
+  }
 }

@@ -1,40 +1,45 @@
 // The person's feedback: the draft, then the latest that is stored.
 
-import { fill, h } from "../dom.js";
+import { href } from "../address.js";
+import { confirmRemoval } from "../dialogs.js";
+import { h } from "../dom.js";
 import { feedbackCounts } from "../format.js";
-import { actionButton } from "../forms.js";
-import { badge, card, loader, placeholder } from "../widgets.js";
+import { titleOf } from "../items.js";
+import { badge, card, hint, link, placeholder } from "../widgets.js";
 import { itemRow } from "./item.js";
 
-export function historyPanel(explorer, signal) {
-  const [summary, rows] = [h("div.hint"), h("div.items")];
-  const reload = loader(rows, () => explorer.person.history(), draw);
+const LISTED = 10;
 
-  function draw(stored) {
-    const { person } = explorer;
-    const drafted = [...person.draft.values()].reverse().map(({ item, rating, types }) => {
-      const notes = [rating !== undefined && item.stored_rating !== undefined && `was ${item.stored_rating}`, ...types];
-      return itemRow(explorer, item, { mark: badge("unsaved", "warn"), notes });
-    });
-    const kept = stored
-      .filter((item) => !person.draft.has(item.item_id))
-      .map((item) =>
-        itemRow(explorer, item, {
-          notes: [item.stored_rating !== undefined && `rated ${item.stored_rating}`, ...item.stored_types],
-        }),
-      );
-    const older = actionButton("button.small", "Show older", () => {
-      person.deepenHistory();
-      return reload();
-    });
-    const counts = feedbackCounts(person.totals);
-    fill(summary, counts ? `${counts} stored, newest first.` : null);
-    if (!drafted.length && !kept.length) fill(rows, placeholder("Nothing yet. Start with an item that you know."));
-    else fill(rows, h("ul", drafted, kept), person.hasOlderHistory && placeholder(older));
+export function historyPanel(explorer) {
+  const { person } = explorer;
+
+  function draftedRow({ item, rating, types }) {
+    const notes = [rating !== undefined && item.stored_rating !== undefined && `was ${item.stored_rating}`, ...types];
+    return itemRow(explorer, item, { mark: badge("unsaved", "warn"), notes });
   }
 
-  explorer.watch(signal, reload);
-  const panel = card("History", summary, rows);
-  panel.classList.add("history");
-  return panel;
+  function storedRow(item) {
+    const effect = `The stored rating and events of user ${person.userId} on this item are removed for good.`;
+    const forget = () => person.forget(item).finally(() => explorer.changed("stored"));
+    const onclick = () => confirmRemoval(`Remove the feedback on ${titleOf(item)}?`, h("p", effect), "Remove", forget);
+    return itemRow(explorer, item, {
+      notes: [item.stored_rating !== undefined && `rated ${item.stored_rating}`, ...item.stored_types],
+      after: h("button.small.quiet", { "data-key": `remove ${item.item_id}`, onclick }, "Remove"),
+    });
+  }
+
+  function draw(stored) {
+    const rows = [
+      ...person.draft.toReversed().map(draftedRow),
+      ...stored.items.filter((item) => !person.drafted(item)).map(storedRow),
+    ];
+    if (!rows.length) return placeholder("Nothing yet. Start with an item that you know.");
+    const all = link(href("users", { user: person.userId }), "See all");
+    return [stored.items.length > 0 && hint(`${feedbackCounts(stored)} stored, newest first. `, all), h("ul", rows)];
+  }
+
+  return card(
+    "History",
+    explorer.items(() => person.history(LISTED), draw),
+  );
 }

@@ -1,42 +1,28 @@
 // An item's row, with its stars or event button, and the dialog of the items most like it.
 
-import { get, path } from "../api.js";
+import { href } from "../address.js";
+import { preview } from "../api.js";
 import { closeDialogs, openDialog } from "../dialogs.js";
-import { fill, h } from "../dom.js";
+import { h } from "../dom.js";
+import { itemSummary, listNotes, titleOf } from "../items.js";
 import { stats } from "../monitor.js";
-import { loader, notice, placeholder } from "../widgets.js";
+import { link, notice, placeholder } from "../widgets.js";
 import { stars } from "./stars.js";
 
-export const titleOf = (item) => item.title || item.item_id;
-
-/** `notes` follow the categories, `mark` precedes them, and `below` is a line of its own. */
-export function itemRow(explorer, item, { rank, mark, notes = [], below } = {}) {
+/** `after` follows the stars. The other parts are those of `itemSummary`. */
+export function itemRow(explorer, item, { rank, after, ...parts } = {}) {
   const name = h(
     "button.name",
     { title: "Show similar items", "data-key": `name ${item.item_id}`, onclick: () => showSimilar(explorer, item) },
     titleOf(item),
   );
-  const details = [item.categories.slice(0, 3).join(", "), item.hidden && "hidden", ...notes].filter(Boolean);
+  const control = explorer.gives === "rating" ? ratingControl(explorer, item) : eventControl(explorer, item);
   return h(
     "li.item",
     rank && h("span.rank", rank),
-    h("div.about", name, h("p.hint", mark, details.join(" · ")), below),
-    explorer.gives === "rating" ? ratingControl(explorer, item) : eventControl(explorer, item),
+    itemSummary(item, { name, ...parts }),
+    h("div.row", control, after),
   );
-}
-
-/**
- * Keep a container filled with `draw(answer)`, where `load` gives an answer with `items`. Returns the function that
- * loads it again.
- */
-export function liveItems(explorer, signal, container, load, draw) {
-  async function loadRated() {
-    const answer = await load();
-    return { ...answer, items: await explorer.person.withStoredRatings(answer.items) };
-  }
-  const reload = loader(container, loadRated, (answer) => fill(container, draw(answer)));
-  explorer.watch(signal, reload);
-  return reload;
 }
 
 function ratingControl(explorer, item) {
@@ -44,46 +30,49 @@ function ratingControl(explorer, item) {
     label: `Rate ${titleOf(item)}`,
     key: item.item_id,
     scale: stats.rating_scale,
-    rating: explorer.person.ratingOf(item),
+    rating: explorer.person.drafted(item)?.rating ?? item.stored_rating,
     onRate(rating) {
       explorer.person.rate(item, rating);
-      explorer.changed();
+      explorer.changed("draft");
     },
   });
 }
 
 function eventControl(explorer, item) {
   const { person, gives } = explorer;
-  const given = person.hasDrafted(item, gives);
+  const given = person.drafted(item)?.types.includes(gives) ?? false;
   const onclick = () => {
     person.toggleEvent(item, gives);
-    explorer.changed();
+    explorer.changed("draft");
   };
-  return h(
-    "button.small",
-    {
-      "aria-label": `${gives} ${titleOf(item)}`,
-      "aria-pressed": String(given),
-      "data-key": `event ${item.item_id}`,
-      onclick,
-    },
-    `${given ? "✓" : "+"} ${gives}`,
-  );
+  const label = `${gives} ${titleOf(item)}`;
+  const attributes = {
+    "aria-label": label,
+    "aria-pressed": String(given),
+    "data-key": `event ${item.item_id}`,
+    onclick,
+  };
+  return h("button.small", attributes, `${given ? "✓" : "+"} ${gives}`);
 }
 
 async function showSimilar(explorer, item) {
   await closeDialogs();
-  const [content, open] = [h("div.stack"), new AbortController()];
-  openDialog(`Similar to ${titleOf(item)}`, content).addEventListener("close", () => open.abort());
-  const load = () => get(path`items/${item.item_id}/similar`, { details: true });
-  liveItems(explorer, open.signal, content, load, ({ items }) => {
+  const open = new AbortController();
+  const load = async () => explorer.person.withStoredRatings(await preview({ similar_to: item.item_id }));
+  function draw({ items }) {
     if (!items.length) return placeholder("There are no other items yet.");
-    const row = (other) =>
-      itemRow(explorer, other, { notes: [other.source === "similar" && `similarity\u00a0${other.score.toFixed(2)}`] });
     return [
       items[0].source === "popular" &&
-        notice("info", "The model does not know this item yet, so these are popular ones."),
-      h("ol", items.map(row)),
+        notice("info", "Nothing is known to be like it yet, so these are popular items."),
+      h(
+        "ol",
+        items.map((other) => itemRow(explorer, other, { notes: listNotes(other) })),
+      ),
     ];
-  });
+  }
+  const content = [
+    explorer.items(load, draw, { signal: open.signal }),
+    link(href("catalogue", { item: item.item_id }), "Open it in the Catalogue"),
+  ];
+  openDialog(`Similar to ${titleOf(item)}`, content).addEventListener("close", () => open.abort());
 }

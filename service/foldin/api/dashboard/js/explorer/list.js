@@ -1,86 +1,77 @@
-// The person's recommendations, with their reasons and how each moved since the last list.
+// The person's recommendations, with their options, their reasons and how each moved since the last list.
 
-import { drawOnChange, h } from "../dom.js";
-import { noModelYet } from "../first-steps.js";
-import { field, searchBox, select } from "../forms.js";
+import { parameters } from "../address.js";
+import { fill, h } from "../dom.js";
+import { field, select } from "../forms.js";
+import { listNotes, noModelYet, STRATEGIES, titleOf } from "../items.js";
 import { onModelChange } from "../monitor.js";
+import { categoryPicker } from "../pickers.js";
 import { badge, card, notice, placeholder } from "../widgets.js";
-import { itemRow, liveItems, titleOf } from "./item.js";
+import { itemRow } from "./item.js";
 
-const STRATEGIES = {
-  best: "Best",
-  rating: "Predicted rating",
-  user_cf: "UserCF",
-  item_cf: "ItemCF",
-  popular: "Popular",
-  trending: "Trending",
-};
-const SHOWN_REASONS = 2;
+const PEEKED = 3;
 
+/** The `panel`, its `options`, and a `peek` at its top for a screen on which it is out of sight. */
 export function listPanel(explorer, signal) {
-  const [content, suggestions] = [h("div.stack"), h("datalist", { id: "categories" })];
-  const onchange = () => reload();
-  const strategy = select({ onchange }, STRATEGIES);
-  const category = searchBox({ list: suggestions.id, placeholder: "Any" }, onchange);
-  const diversity = h("input", { type: "range", min: 0, max: 1, step: 0.1, value: 0, onchange });
-  const categories = new Set();
-  const drawSuggestions = drawOnChange(suggestions, (names) => names.map((value) => h("option", { value })));
-  let last = {};
+  const peek = h("button.peek", { onclick: () => panel.scrollIntoView() });
+  let [shown, before] = [];
 
-  const load = () =>
-    explorer.person.recommend({
-      strategy: strategy.value,
-      category: category.value ? [category.value] : [],
-      diversity: diversity.valueAsNumber,
-    });
+  function load() {
+    const { strategy, category, diversity = 0 } = parameters();
+    return explorer.person
+      .recommend({ strategy, category, diversity: Number(diversity) })
+      .then((list) => explorer.person.withStoredRatings(list));
+  }
 
-  const reload = liveItems(explorer, signal, content, load, ({ items, model_version }) => {
-    const before = last.person === explorer.person ? last.ids : undefined;
-    last = { person: explorer.person, ids: items.map((item) => item.item_id) };
-    items.flatMap((item) => item.categories).forEach((name) => categories.add(name));
-    drawSuggestions([...categories].sort());
-    if (!items.length) return placeholder(`Nothing is left ${category.value ? "in that category" : "to recommend"}.`);
-    const rows = items.map((item, place) => recommendation(explorer, item, place, before?.indexOf(item.item_id)));
-    return [model_version === null && notice("warn", noModelYet()), h("ol", rows)];
-  });
+  function draw(list) {
+    const isFresh = list !== shown;
+    if (isFresh) [shown, before] = [list, shown?.items.map((item) => item.item_id)];
+    const top = list.items.slice(0, PEEKED).map((item, place) => h("span", `${place + 1}. ${titleOf(item)}`));
+    fill(peek, top.length > 0 && [h("strong", "The list now"), top]);
+    if (!list.items.length)
+      return placeholder(`Nothing is left ${parameters().category ? "in that category" : "to recommend"}.`);
+    const rows = list.items.map((item, place) => recommendation(explorer, item, place, before?.indexOf(item.item_id)));
+    return [list.model_version === null && notice("warn", noModelYet()), h(isFresh ? "ol.fresh" : "ol", rows)];
+  }
 
-  onModelChange(signal, reload);
+  const content = explorer.items(load, draw, { reloadsOn: ["draft", "stored"] });
+  const panel = card("Recommendations", content);
+  new IntersectionObserver(([{ isIntersecting }]) => (peek.hidden = isIntersecting), {
+    rootMargin: "0px 0px -40%",
+  }).observe(panel);
+  onModelChange(signal, content.reload);
+  return { panel, peek, options: options(explorer, content.reload) };
+}
 
-  const options = h(
+function options(explorer, reload) {
+  const { strategy, category, diversity = 0 } = parameters();
+  const set = (name, value) => {
+    explorer.set({ [name]: value });
+    reload();
+  };
+  const sets = (name) => ({ onchange: ({ target }) => set(name, target.value) });
+  const strategies = Object.entries(STRATEGIES).filter(([name]) => name !== "together");
+  return h(
     "div.grid",
-    field("Strategy", strategy),
-    field("Category", category),
-    field("Diversity", diversity),
+    { style: { "--least": "8rem" } },
+    field("Strategy", select(sets("strategy"), new Map(strategies), strategy)),
+    field(
+      "Category",
+      categoryPicker("Category", category, (name) => set("category", name), "Any"),
+    ),
+    field(
+      "Diversity",
+      h("input", { type: "range", min: 0, max: 1, step: 0.1, value: diversity, ...sets("diversity") }),
+    ),
   );
-  const panel = card("Recommendations", options, suggestions, content);
-  panel.classList.add("list");
-  return panel;
 }
 
 /** `placeBefore` is -1 for an item that was not in the last list, and undefined if there was no last list. */
 function recommendation(explorer, item, place, placeBefore) {
-  const reasons = mainReasons(item.because ?? []).map(titleOf);
   // Rating a listed item lifts all below it by one, which is no news.
   const climb = placeBefore > place + 1 && badge(`up ${placeBefore - place}`, "good");
-  const row = itemRow(explorer, item, {
-    rank: place + 1,
-    mark: placeBefore === -1 ? badge("new", "info") : climb,
-    notes: [
-      item.predicted_rating !== null && `predicted\u00a0${item.predicted_rating.toFixed(1)}`,
-      item.source === "popular" && "popular",
-    ],
-    below: reasons.length > 0 && because(reasons),
-  });
-  if (placeBefore === -1) row.classList.add("arrived");
+  const mark = placeBefore === -1 ? badge("new", "info") : climb;
+  const row = itemRow(explorer, item, { rank: place + 1, mark, notes: listNotes(item) });
+  row.classList.toggle("arrived", placeBefore === -1);
   return row;
-}
-
-/** Those that come close to the strongest: named beside it, a faint one would look as important. */
-function mainReasons(reasons) {
-  return reasons.slice(0, SHOWN_REASONS).filter(({ weight }) => weight >= reasons[0].weight / 2);
-}
-
-function because(titles) {
-  const named = titles.map((title, place) => [place ? " and " : "Because of ", h("span", title)]);
-  return h("p.hint.because", { title: titles.join("\n") }, named);
 }

@@ -1,14 +1,10 @@
-// Whom the explorer shows: a new or stored user, plus a draft of feedback that is sent inline and never stored.
+// Whom the explorer shows: a new or stored user, plus a draft of feedback that is sent inline until it is saved.
 
-import { get, path, post } from "../api.js";
+import { get, path, post, preview, remove } from "../api.js";
+import { withItems } from "../items.js";
+import { keep, kept } from "../session.js";
 
-const HISTORY_PAGE = 20;
-const LONGEST_HISTORY = 1000;
-// One call an item would be many, and one for all could outgrow a proxy's limit on the URL.
-const IDS_PER_CALL = 10;
 const KINDS = ["ratings", "events"];
-
-const ratingsByItem = (rows) => new Map(rows.map((row) => [row.item_id, row.rating]));
 
 /** Whether a user has any stored feedback. */
 async function isStored(userId) {
@@ -19,116 +15,115 @@ async function isStored(userId) {
 }
 
 export class Person {
-  /** Item id to `{ item, rating?, types }`, oldest first. */
-  draft = new Map();
-  /** The number of stored rows of each kind, once `history` has been read. */
-  totals = { ratings: 0, events: 0 };
-  #depth = HISTORY_PAGE;
-  #after;
-  #items = new Map();
-
   /** Without an id, a new user. */
   constructor(userId) {
     this.userId = userId;
+    /** `{ item, rating?, types }`, oldest first. The tab keeps each user's. */
+    this.draft = kept(this.#draftName) ?? [];
   }
 
-  /** The rating to show for an item, which carries the stored one. */
-  ratingOf(item) {
-    return this.draft.get(item.item_id)?.rating ?? item.stored_rating;
+  drafted(item) {
+    return this.draft.find((entry) => entry.item.item_id === item.item_id);
   }
 
-  hasDrafted(item, type) {
-    return this.draft.get(item.item_id)?.types.has(type) ?? false;
-  }
-
-  /** Giving the same rating again takes it back. */
+  /** Giving the drafted rating again takes it back, as does giving the stored one. */
   rate(item, rating) {
-    this.#edit(item, (entry) => (entry.rating = entry.rating === rating ? undefined : rating));
+    const isUndone = [this.drafted(item)?.rating, item.stored_rating].includes(rating);
+    this.#edit(item, { rating: isUndone ? undefined : rating });
   }
 
   toggleEvent(item, type) {
-    this.#edit(item, ({ types }) => types.delete(type) || types.add(type));
+    const types = this.drafted(item)?.types ?? [];
+    this.#edit(item, { types: types.includes(type) ? types.filter((other) => other !== type) : [...types, type] });
+  }
+
+  discard() {
+    this.#setDraft([]);
   }
 
   recommend(options) {
-    const body = { user_id: this.userId, ...this.#draftRows(), ...options, details: true, explain: true };
-    return post("recommendations", body, { after: this.#after });
+    return preview({ user_id: this.userId, ...this.#draftRows(), options });
   }
 
-  /** The items, each with this user's stored rating of it. */
-  async withStoredRatings(items) {
-    if (!this.userId) return items;
-    const stored = await this.#storedRatings(items.map((item) => item.item_id));
-    return items.map((item) => ({ ...item, stored_rating: stored.get(item.item_id) }));
+  /** A page of items, each with this user's `stored_rating` of it. */
+  async withStoredRatings(page) {
+    if (!this.userId || !page.items.length) return page;
+    const { items: rows } = await this.#stored("ratings", { item_id: page.items.map((item) => item.item_id) });
+    const ratings = new Map(rows.map((row) => [row.item_id, row.rating]));
+    return { ...page, items: page.items.map((item) => ({ ...item, stored_rating: ratings.get(item.item_id) })) };
   }
 
-  /** The items of the latest stored feedback, each with its `stored_rating` and `stored_types`. */
-  async history() {
-    if (!this.userId) return [];
-    const [ratings, events] = await Promise.all(KINDS.map((kind) => this.#stored(kind, { n: this.#depth })));
-    this.totals = { ratings: ratings.total, events: events.total };
+  /** The items of the latest stored feedback, each with its `stored_types`, and how many rows there are in all. */
+  async history(n) {
+    if (!this.userId) return { items: [] };
+    const [ratings, events] = await Promise.all(KINDS.map((kind) => this.#stored(kind, { n })));
     const rows = [...ratings.items, ...events.items].sort((a, b) => new Date(b.timestamp) - new Date(a.timestamp));
-    const byItem = Map.groupBy(rows, (row) => row.item_id);
-    const recent = ratingsByItem(ratings.items);
-    // An item that is listed for a recent event may have been rated long before.
-    const older = await this.#storedRatings([...byItem.keys()].filter((itemId) => !recent.has(itemId)));
-    const describe = async ([itemId, feedback]) => ({
-      ...(await this.#item(itemId)),
-      stored_rating: recent.get(itemId) ?? older.get(itemId),
+    const latest = [...Map.groupBy(rows, (row) => row.item_id)]
+      .slice(0, n)
+      .map(([item_id, feedback]) => ({ item_id, feedback }));
+    const items = (await withItems(latest)).map(({ item, feedback }) => ({
+      ...item,
       stored_types: [...new Set(feedback.flatMap((row) => row.type ?? []))],
-    });
-    return Promise.all([...byItem].map(describe));
+    }));
+    // An item that is listed for a recent event may have been rated long before.
+    return this.withStoredRatings({ items, ratings: ratings.total, events: events.total });
   }
 
-  get hasOlderHistory() {
-    return this.#depth < Math.min(LONGEST_HISTORY, Math.max(this.totals.ratings, this.totals.events));
+  /** Remove the stored rating and events of an item. */
+  async forget(item) {
+    for (const kind of KINDS) await remove(path`users/${this.userId}/${kind}/${item.item_id}`);
   }
 
-  deepenHistory() {
-    this.#depth += HISTORY_PAGE;
-  }
-
-  /** Store the draft, as a new user's if `userId` is not this one's. */
+  /** Store the draft, as a new user's if this is one. What is stored leaves the draft, even if the rest fails. */
   async save(userId) {
-    if (userId !== this.userId) {
-      if (await isStored(userId)) throw new Error("A user with that id exists. Choose another id.");
-    }
-    for (const [kind, rows] of Object.entries(this.#draftRows())) {
-      if (!rows.length) continue;
-      const body = rows.map((row) => ({ ...row, user_id: userId }));
-      this.#after = (await post(kind, body)).seq;
+    if (userId !== this.userId && (await isStored(userId)))
+      throw new Error("A user with that id exists. Choose another id.");
+    const { ratings, events } = this.#draftRows();
+    const store = async (kind, rows, left) => {
+      await post(
+        kind,
+        rows.map((row) => ({ ...row, user_id: userId })),
+      );
+      this.discard();
       this.userId = userId;
+      this.#setDraft(left);
+    };
+    const withEvents = this.draft.filter(({ types }) => types.length).map(({ item, types }) => ({ item, types }));
+    if (ratings.length) await store("ratings", ratings, withEvents);
+    try {
+      if (events.length) await store("events", events, []);
+    } catch (error) {
+      throw ratings.length
+        ? new Error(`The ratings are stored for ${userId}, but saving the events failed. ${error.message}`)
+        : error;
     }
-    this.draft.clear();
+  }
+
+  get #draftName() {
+    return `draft.${this.userId ?? ""}`;
+  }
+
+  #setDraft(draft) {
+    this.draft = draft;
+    keep(this.#draftName, draft.length && draft);
   }
 
   #edit(item, change) {
-    const entry = this.draft.get(item.item_id) ?? { item, types: new Set() };
-    change(entry);
-    this.draft.delete(item.item_id);
-    if (entry.rating !== undefined || entry.types.size) this.draft.set(item.item_id, entry);
+    const { item_id, title, categories, metadata, stored_rating } = item;
+    const before = this.drafted(item);
+    const entry = { types: [], ...before, item: { item_id, title, categories, metadata, stored_rating }, ...change };
+    const isEmpty = entry.rating === undefined && !entry.types.length;
+    this.#setDraft([...this.draft.filter((other) => other !== before), ...(isEmpty ? [] : [entry])]);
   }
 
   #draftRows() {
-    const entries = [...this.draft];
     return {
-      ratings: entries.flatMap(([item_id, { rating }]) => (rating === undefined ? [] : { item_id, rating })),
-      events: entries.flatMap(([item_id, { types }]) => [...types].map((type) => ({ item_id, type }))),
+      ratings: this.draft.flatMap(({ item: { item_id }, rating }) => (rating === undefined ? [] : { item_id, rating })),
+      events: this.draft.flatMap(({ item: { item_id }, types }) => types.map((type) => ({ item_id, type }))),
     };
   }
 
   #stored(kind, query) {
-    return get(path`users/${this.userId}/${kind}`, { ...query, after: this.#after });
-  }
-
-  async #storedRatings(itemIds) {
-    const batches = Object.values(Object.groupBy(itemIds, (_, place) => Math.floor(place / IDS_PER_CALL)));
-    const pages = await Promise.all(batches.map((batch) => this.#stored("ratings", { item_id: batch })));
-    return ratingsByItem(pages.flatMap((page) => page.items));
-  }
-
-  async #item(itemId) {
-    if (!this.#items.has(itemId)) this.#items.set(itemId, await get(path`items/${itemId}`));
-    return this.#items.get(itemId);
+    return get(path`users/${this.userId}/${kind}`, query);
   }
 }

@@ -1,33 +1,33 @@
-// Finding items by title, and choosing what a click on them gives.
+// Finding items, and choosing what a click on them gives.
 
+import { href, parameters } from "../address.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { count, counted, rounded } from "../format.js";
 import { searchBox, select } from "../forms.js";
 import { stats } from "../monitor.js";
-import { card, placeholder } from "../widgets.js";
-import { itemRow, liveItems } from "./item.js";
+import { card, hint, link, placeholder } from "../widgets.js";
+import { itemRow } from "./item.js";
 
-const LISTED = 30;
+const LISTED = 6;
 
-export function searchPanel(explorer, signal) {
-  const results = h("div.items");
-  const words = searchBox({ "aria-label": "Search titles", placeholder: "Search titles" }, async () => {
-    await reload();
-    results.scrollTop = 0;
-  });
-  const load = () => get("items", { q: words.value, n: LISTED });
-  const reload = liveItems(explorer, signal, results, load, ({ items, total }) => {
-    if (!items.length) return placeholder("No title matches. Titles come from importing or posting items.");
+export function searchPanel(explorer) {
+  const load = async () => explorer.person.withStoredRatings(await get("items", { q: parameters().q, n: LISTED }));
+  const results = explorer.items(load, ({ items, total }) => {
+    if (!items.length)
+      return placeholder(parameters().q ? "No item matches." : ["No items yet. ", link(href("data"), "Import a file")]);
     const rows = items.map((item) => itemRow(explorer, item, { notes: [ratingSummary(item)] }));
-    return [
-      h("ul", rows),
-      total > items.length && placeholder(`Search to reach the other ${count(total - items.length)}.`),
-    ];
+    return [h("ul", rows), total > items.length && hint(`Search to reach the other ${count(total - items.length)}.`)];
   });
-  const panel = card("Catalogue", h("div.finder", words, givesChoice(explorer)), results);
-  panel.classList.add("search");
-  return panel;
+  const words = searchBox(
+    { "aria-label": "Search titles and ids", placeholder: "Search titles and ids", value: parameters().q },
+    () => {
+      if (!words.isConnected) return;
+      explorer.set({ q: words.value });
+      results.reload();
+    },
+  );
+  return card("Catalogue", h("div.finder", words, givesChoice(explorer)), results);
 }
 
 function ratingSummary({ rating_count, rating_mean }) {
@@ -36,14 +36,13 @@ function ratingSummary({ rating_count, rating_mean }) {
 
 function givesChoice(explorer) {
   const events = Object.keys(stats.event_weights).map((type) => [type, `Event: ${type}`]);
-  const onchange = () => {
-    explorer.gives = choice.value;
-    explorer.changed();
+  const onchange = ({ target }) => {
+    explorer.set({ gives: target.value });
+    explorer.changed("gives");
   };
-  const choice = select(
+  return select(
     { "aria-label": "Feedback to give", onchange },
-    { rating: "Stars", ...Object.fromEntries(events) },
+    new Map([["rating", "Stars"], ...events]),
+    explorer.gives,
   );
-  choice.value = explorer.gives;
-  return choice;
 }

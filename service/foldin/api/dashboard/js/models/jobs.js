@@ -1,36 +1,48 @@
-// Training jobs: the progress of open ones, and a table of the latest.
+// Training jobs: following them, the progress of an open one, and a table of the latest.
 
-import { remove } from "../api.js";
-import { fill, h } from "../dom.js";
+import { get } from "../api.js";
+import { h } from "../dom.js";
 import { duration, moment, percent } from "../format.js";
-import { actionButton } from "../forms.js";
+import { poll } from "../monitor.js";
 import { badge, notice, placeholder, table } from "../widgets.js";
 
 const TONES = { running: "info", succeeded: "good", failed: "bad" };
+const PAUSES = { training: 500, idle: 2000 };
 const LISTED = 10;
 
-export const isOpen = (job) => job.status === "queued" || job.status === "running";
+let isTraining = false;
 
-/** A function that shows a bar for each open job among those given, and then how the last of them ended. */
-export function jobProgress(container, onCancelled) {
-  const [bars, ending] = [new Map(), h("div", { role: "status" })];
-  container.append(ending);
-  return (jobs) => {
-    for (const job of jobs.toReversed()) {
-      if (isOpen(job)) {
-        if (!bars.has(job.id)) {
-          bars.set(job.id, progressBar(job.id, onCancelled));
-          container.append(bars.get(job.id).element);
-          fill(ending);
-        }
-        bars.get(job.id).show(job);
-      } else if (bars.has(job.id)) {
-        bars.get(job.id).element.remove();
-        bars.delete(job.id);
-        fill(ending, notice(TONES[job.status] ?? "warn", outcome(job)));
-      }
-    }
-  };
+/** The one that runs, or else the one that waits. */
+export const openJob = (jobs) => jobs.findLast(({ status }) => status === "queued" || status === "running");
+
+export async function loadTraining() {
+  // In this order, so that the version of a job that shows as finished is listed.
+  const jobs = (await get("admin/jobs")).items;
+  isTraining = Boolean(openJob(jobs));
+  return { jobs, models: (await get("admin/models")).items };
+}
+
+/** Keep a loader of `loadTraining` up to date, until `signal` aborts. */
+export function followTraining(signal, loader) {
+  poll(
+    signal,
+    () => (isTraining ? PAUSES.training : PAUSES.idle),
+    () => loader.reload({ quietly: true }),
+  );
+  return loader;
+}
+
+export function jobProgress({ id, status, progress }) {
+  const label = status === "queued" ? "Waiting to train" : `Training: ${percent(Number(progress.toFixed(2)))}`;
+  return notice("info", h("strong", label), h("progress", { "aria-label": `Job ${id}`, value: progress }));
+}
+
+/** How the latest job ended, if that is still worth saying. */
+export function jobOutcome({ jobs: [job], models }) {
+  if (job?.status === "failed") return notice("bad", `The latest training failed. ${job.error}`);
+  if (job?.status === "cancelled") return notice("warn", `The latest training was cancelled. ${job.error ?? ""}`);
+  const isInUse = job && models.some(({ version, active }) => active && version === job.model_version);
+  return isInUse && notice("good", `Version ${job.model_version} is trained and in use.`);
 }
 
 export function jobTable(jobs) {
@@ -43,24 +55,5 @@ export function jobTable(jobs) {
     job.started_at && job.finished_at && duration((new Date(job.finished_at) - new Date(job.started_at)) / 1000),
     job.error ?? (job.model_version && `Version ${job.model_version}`),
   ];
-  return table(["Job", "Status", "Created", "By", "Took", "Result"], jobs.slice(0, LISTED).map(row));
-}
-
-/** Updated in place: a Cancel button that was redrawn between press and release would lose the click. */
-function progressBar(id, onCancelled) {
-  const [label, bar] = [h("strong"), h("progress", { "aria-label": `Job ${id}` })];
-  const cancel = actionButton("button.small", "Cancel", () => remove(`admin/jobs/${id}`).then(onCancelled));
-  return {
-    element: notice("info", h("div.row.spread", label, cancel), bar),
-    show(job) {
-      label.textContent =
-        job.status === "queued" ? `Job ${id} is waiting` : `Job ${id} is training: ${percent(job.progress)}`;
-      bar.value = job.progress;
-    },
-  };
-}
-
-function outcome({ id, status, model_version, error }) {
-  if (status === "succeeded") return `Version ${model_version} is trained and in use.`;
-  return `Job ${id} ${status === "failed" ? "failed" : "was cancelled"}. ${error ?? ""}`;
+  return h("div.jobs", table(["Job", "Status", "Created", "By", "Took", "Result"], jobs.slice(0, LISTED).map(row)));
 }

@@ -6,14 +6,14 @@ import { checkbox, field, foldedOptions, form, select } from "../forms.js";
 
 const ALGORITHMS = { "": "As the model in use", bayes: "Bayesian ALS", sgd: "SGD", als: "ALS", svdpp: "SVD++" };
 
-export function retrainForm(onStarted) {
+export function retrainForm(button, onStarted) {
   const number = (label, name, limits) =>
     field(label, h("input", { name, type: "number", placeholder: "Automatic", ...limits }));
   const choice = (label, name) => field(label, select({ name }, { "": "Automatic", true: "Yes", false: "No" }));
   const options = foldedOptions(
     h(
       "div.grid",
-      { style: { "--least": "220px" } },
+      { style: { "--least": "14rem" } },
       field("Algorithm", select({ name: "algorithm" }, ALGORITHMS)),
       number("Factors", "factors", { min: 1, max: 512 }),
       number("Epochs", "epochs", { min: 1, max: 10_000 }),
@@ -30,8 +30,9 @@ export function retrainForm(onStarted) {
     h("p.hint", "The service keeps answering meanwhile, and switches to the new model when it is ready."),
     options,
   ];
-  return form(fields, h("button.primary", "Retrain"), async (values) => {
-    await onStarted(await post("admin/retrain", Object.fromEntries(Object.entries(values).map(typed))));
+  return form(fields, button, async (values) => {
+    await post("admin/retrain", Object.fromEntries(Object.entries(values).map(typed)));
+    await onStarted();
   });
 }
 

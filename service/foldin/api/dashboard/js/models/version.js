@@ -1,49 +1,34 @@
 // One model version: its quality against the baselines, its loss curve and its settings.
 
-import { comparison, lineChart } from "../charts.js";
+import { lineChart } from "../charts.js";
 import { h } from "../dom.js";
-import { count, counted, duration, moment, percent, rounded, size } from "../format.js";
+import { count, counted, duration, moment, rounded, size } from "../format.js";
 import { actionButton } from "../forms.js";
-import { badge, facts, notice, placeholder } from "../widgets.js";
+import { badge, facts, hint, notice, placeholder } from "../widgets.js";
+import { areComparable, quality } from "./quality.js";
 
-export function versionCard(model, activate) {
+/** Its figures stand open only if they can be compared with those of the `reference` version. */
+export function versionCard(model, reference, activate) {
   const [name, verb] = [`Version ${model.version}`, model.active ? "Pin" : "Activate"];
+  const badges = [
+    badge(model.settings.algorithm),
+    model.active && badge("in use", "good"),
+    model.pinned && badge("pinned", "warn"),
+  ];
+  const figures = h("div.grid.version", quality(model.holdout), details(model), lossCurve(model.loss_curve));
+  const isLike = areComparable(model.holdout, reference.holdout);
+  const caution = `It was tested on other feedback than version ${reference.version}, so their figures cannot be compared.`;
   return h(
     model.active ? "section.card.stack.chosen" : "section.card.stack",
     { "aria-label": name },
     h(
       "div.row.spread",
-      h("div.row", h("h2", name), versionBadges(model), h("span.hint", moment(model.created_at))),
+      h("div.row", h("h2", name), badges, h("span.hint", moment(model.created_at))),
       !model.pinned && actionButton("button.small", verb, () => activate(model, verb), name),
     ),
     model.rejection && notice("warn", model.rejection),
-    h("div.grid.version", quality(model.holdout), lossCurve(model.loss_curve), details(model)),
+    model === reference || isLike ? figures : [hint(caution), h("details", h("summary", "Its figures"), figures)],
   );
-}
-
-export function versionBadges({ settings, active, pinned }) {
-  return [badge(settings.algorithm), active && badge("in use", "good"), pinned && badge("pinned", "warn")];
-}
-
-export function quality(holdout) {
-  if (!holdout) return placeholder("There was too little feedback to measure its quality.");
-  const { ndcg, popular_ndcg, next_ndcg = null, next_popular_ndcg, next_coverage, rmse, mean_rmse } = holdout;
-  return h(
-    "div.stack",
-    ndcg !== null && measure("Lists, by NDCG@10", { Model: ndcg, Popularity: popular_ndcg }, ndcg / popular_ndcg - 1),
-    next_ndcg !== null && [
-      measure("The next item", { Model: next_ndcg, Popularity: next_popular_ndcg }, next_ndcg / next_popular_ndcg - 1),
-      h("p.hint", `These lists show ${percent(next_coverage)} of the items.`),
-    ],
-    rmse !== null && measure("Rating error, by RMSE", { Model: rmse, "Mean rating": mean_rmse }, 1 - rmse / mean_rmse),
-    h("p.hint", `On held-out feedback of ${counted(holdout.users, "user")} (${holdout.split} split).`),
-  );
-}
-
-/** `gain` is the share by which the model beats the baseline. It is not finite if the baseline is 0. */
-function measure(title, values, gain) {
-  const verdict = gain < 0 ? badge(`${percent(-gain)} worse`, "bad") : badge(`${percent(gain)} better`, "good");
-  return h("div", h("div.row.spread", h("h3", title), Number.isFinite(gain) && verdict), comparison(values));
 }
 
 function lossCurve(losses) {
