@@ -72,8 +72,8 @@ def test_the_shops_recipes(sqlite_site):
     _, cart = answers(printed["Cart page"])
     assert (ids(cart)[0], cart["items"][0]["source"]) == ("saucer", "together")
 
-    for again in answers(printed["Buy again"]):
-        assert (ids(again)[0], set(ids(again))) == ("coffee", {"coffee", "mug", "grinder"})
+    (again,) = answers(printed["Buy again"])
+    assert (ids(again)[0], set(ids(again))) == ("coffee", {"coffee", "mug", "grinder"})
 
     _, cart = answers(printed["Stock"])
     assert len(set(ids(cart)) - {"saucer"}) == 3
@@ -83,7 +83,7 @@ def test_the_shops_recipes(sqlite_site):
 
     (home,) = answers(printed["Measure it"])[-1]["variants"]
     assert (home["clicks"], home["purchases"], home["revenue"]) == (1, 1, 24.5)
-    assert "kettle" not in server.top("ada", include_seen="purchase", only_seen=True)  # she also clicked it
+    assert "kettle" in server.top("ada", include_seen="purchase", only_seen=True)  # although she also clicked it
 
 
 def rate_the_films(site):

@@ -1,6 +1,6 @@
 """The types of events, and their weights."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -36,3 +36,10 @@ class EventTypes:
         if "all" in names:
             keys |= {kind.key for kind in self.in_memory if kind.name != DISMISS}
         return sum(1 << key for key in keys)
+
+    def lighter(self, types: int) -> Iterator[tuple[int, int]]:
+        """For each of these types its bit, and the bits of the types that weigh less, except ``dismiss``."""
+        others = [kind for kind in self.in_memory if kind.name != DISMISS]
+        for kind in others:
+            if types >> kind.key & 1:
+                yield 1 << kind.key, sum(1 << other.key for other in others if other.weight < kind.weight)

@@ -118,10 +118,14 @@ class Selection:
 
 
 def seen_keys(memory: Memory, user: User, include: Sequence[str]) -> Keys:
-    """The keys that the user's own feedback keeps out."""
+    """The keys that the user's own feedback keeps out. An included event excuses the lighter ones on its item."""
     if not include:
         return user.pairs["item"]
-    out = user.pairs["types"] & ~np.uint32(memory.event_types.included(include)) != 0
+    types, included = user.pairs["types"], memory.event_types.included(include)
+    out = types & ~np.uint32(included) != 0
+    if out.any():
+        for bit, lighter in memory.event_types.lighter(included):
+            out &= (types & bit == 0) | (types & ~np.uint32(included | lighter) != 0)
     if not {"rating", "all"}.intersection(map(str.lower, include)):
         out |= Pair.of(user.pairs).is_rated
     return user.pairs["item"].compress(out)

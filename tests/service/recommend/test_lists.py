@@ -75,6 +75,21 @@ def test_include_seen_names_the_kinds_that_may_return(server, user):
     assert server.http.get(f"/v1/users/{user}/recommendations?include_seen=veiw").status_code == 422
 
 
+def test_an_included_event_covers_lighter_ones_on_its_item_but_no_dismissal(server, user):
+    kinds = {"a1": "view cart purchase click", "a2": "view cart", "a3": "purchase dismiss", "a4": "view click"}
+    events = [{"user_id": user, "item_id": item, "type": kind} for item in kinds for kind in kinds[item].split()]
+    server.post("/v1/events", events)
+
+    def back(*include):
+        return set(server.top(user, include_seen=list(include), only_seen=True))
+
+    assert back("purchase") == {"a1"}
+    assert back("cart") == {"a2"}
+    assert back("view") == set()
+    assert back("purchase", "view", "click") == {"a1", "a4"}
+    assert back("all") == {"a1", "a2", "a4"}
+
+
 @pytest.mark.parametrize("strategy", ["best", "rating", "user_cf", "item_cf"])
 def test_reasons_come_from_the_history(server, strategy):
     liked = {item for item, rating in server.ratings("fan-a1").items() if rating > 3}
