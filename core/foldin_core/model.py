@@ -135,9 +135,9 @@ class Model:
         is_rated = strategy == "rating" and self._rating_side(profile)[1].rated > 0
         return Ranked(rows, scores, ratings, np.full(len(rows), is_rated))
 
-    def diversify(self, rows: Rows, scores: Floats, n: int, diversity: float) -> NDArray[np.intp]:
+    def diversify(self, rows: Rows, n: int, diversity: float) -> NDArray[np.intp]:
         """The positions of a varied list among ``rows``, which come best first: give `pool_size` of them, or all."""
-        return diversify(self._vectors(rows[: pool_size(n)]), scores, n, diversity)
+        return diversify(self._vectors(rows[: pool_size(n)]), n, diversity)
 
     def explain(
         self,
@@ -256,7 +256,7 @@ class Model:
     def _varied(self, rows: Rows, scores: Floats, n: int, diversity: float) -> tuple[Rows, Floats]:
         if not diversity:
             return rows, scores
-        positions = self.diversify(rows, scores, n, diversity)
+        positions = self.diversify(rows, n, diversity)
         return rows[positions], scores[positions]
 
     def _evidence(self, profile: Profile, at: int, rows: Rows) -> Evidence:

@@ -1,4 +1,4 @@
-"""Trading score for variety, by maximal marginal relevance."""
+"""Trading rank for variety, by maximal marginal relevance."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,19 +15,18 @@ def pool_size(n: int) -> int:
     return -(-n // _WINDOW) * _WINDOW
 
 
-def diversify(vectors: Floats, scores: Floats, n: int, diversity: float) -> NDArray[np.intp]:
+def diversify(vectors: Floats, n: int, diversity: float) -> NDArray[np.intp]:
     """Positions of ``n`` items, given best first, reordered within each hundred so that lists extend each other.
 
-    Each pick has the highest ``(1 - diversity)·score - diversity·cosine with the nearest earlier pick``, with the
-    scores of its hundred stretched to run from 0 to 1. So the best item always stays first.
+    Each pick has the highest ``(1 - diversity)·merit - diversity·cosine with the nearest earlier pick``. Merit falls
+    evenly from 1 to 0 over the hundred, so the best item stays first. Scores would not do: their spread differs from
+    list to list, and beside one that stands out, all the others look equal.
     """
     picks: list[int] = []
-    for start in range(0, min(n, len(scores)), _WINDOW):
+    for start in range(0, min(n, len(vectors)), _WINDOW):
         window = vectors[start : start + _WINDOW]
         directions = window / np.maximum(row_norms(window), SHORTEST_VECTOR)[:, None]
-        merit = scores[start : start + _WINDOW].astype(np.float64)
-        merit = (1 - diversity) * (merit - merit[-1]) / max(merit[0] - merit[-1], 1e-30)
-        nearest = np.zeros(len(window))
+        merit, nearest = np.linspace(1 - diversity, 0, len(window)), np.zeros(len(window))
         for _ in range(min(len(window), n - start)):
             pick = int((merit - diversity * nearest).argmax())
             picks.append(start + pick)

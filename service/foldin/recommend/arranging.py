@@ -36,7 +36,7 @@ def arranged(selection: Selection, ranking: Ranking) -> Picks:
     elif places:
         picks = picks.take(~np.isin(picks.keys, pinned))
     if options.diversity and active:
-        picks = picks.take(active.model.diversify(active.rows(picks.keys), picks.scores, depth, options.diversity))
+        picks = picks.take(active.model.diversify(active.rows(picks.keys), depth, options.diversity))
     if places:
         picks = _with_pins(picks, pinned, places)
     return picks.take(slice(depth)) if len(picks.keys) > depth else picks

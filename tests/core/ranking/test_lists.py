@@ -19,9 +19,11 @@ from tests.core.ranking_data import (
     plain_scores,
     planted,
     planted_model,
+    shop_model,
     with_copies,
 )
 from tests.core.rating_data import TINY, from_dense, planted_matrix, rows
+from tests.support.shop import END
 
 STRATEGIES = ("best", "rating", "trending", "popular")
 ONES = np.ones(2, np.float32)
@@ -93,6 +95,18 @@ def test_diversity_brings_in_other_tastes_and_keeps_the_best_item_first():
     plain, varied = (listed(planted_model(), own, diversity=diversity) for diversity in (0, 0.9))
     assert varied[0] == plain[0]
     assert len({item % TASTES for item in varied}) > len({item % TASTES for item in plain}) + 1
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("size", [1, 30])
+def test_a_little_diversity_changes_little_and_a_lot_changes_much(strategy, size):
+    model, own = shop_model(rated=True), history(range(255, 255 + size), 5, times=END)
+    plain = listed(model, own, 100, strategy=strategy, at=END)
+    little, lot = (
+        [plain.index(item) for item in listed(model, own, strategy=strategy, at=END, diversity=diversity)]
+        for diversity in (0.05, 0.95)
+    )
+    assert max(little) < 15 and max(lot) > 30
 
 
 def test_a_pair_gets_one_predicted_rating_singly_in_a_batch_and_in_a_list():
