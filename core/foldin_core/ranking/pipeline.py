@@ -16,6 +16,7 @@ from foldin_core.ranking.profile import Profile
 from foldin_core.ranking.scorer import Scorer
 from foldin_core.ranking.top_n import Index, Query, best_rows
 from foldin_core.signals.reach import Reach
+from foldin_core.signals.repeats import revisited
 from foldin_core.signals.signal import HALF_LIVES, VIEWS, Candidates, Context, Signal
 from foldin_core.signals.visit import VISIT_SECONDS, pause_between
 
@@ -103,16 +104,27 @@ class Pipeline:
         with Candidates(self.n_rows, allowed, exclude) as candidates:
             if self.scorer:
                 base, base_scores = self.retrieve(context, query, candidates, allowed, exclude)
-                scores = self.scorer.score(self.describe(context, candidates))
+                scores = self._learned_scores(self.scorer, profile, context, candidates)
             else:
                 base, base_scores = self._add_base(query, candidates, allowed, exclude)
                 scores = base_scores[base < len(self.trained.counts)]
-            scores *= rules.after_dislikes(profile.reach, self.reach.links, candidates)
+            scores *= rules.after_dislikes(profile.reach, self.reach.links, self.trained, candidates)
         rows = candidates.rows
         if rules.is_newcomer(context):
             scores *= rules.for_newcomer(context, self.trained, rows)
         order = np.lexsort((rows, -scores))
         return self._with_new_items(rows[order], scores[order], base, base_scores)
+
+    def _learned_scores(self, scorer: Scorer, profile: Profile, context: Context, candidates: Candidates) -> Floats:
+        """An item that the user has come back to scores at least what it will once the visit is over.
+
+        No lesson has a repeat within a visit, so the scorer takes one click on a staple for the end of all need of it.
+        """
+        scores = scorer.score(self.describe(context, candidates))
+        if len(places := revisited(context, candidates)):
+            afterwards, _ = self.read(profile, profile.latest + VISIT_SECONDS)
+            scores[places] = np.maximum(scores, scorer.score(self.describe(afterwards, candidates)))[places]
+        return scores
 
     def _add_base(
         self, query: Query, candidates: Candidates, allowed: Mask | None, exclude: Rows

@@ -5,7 +5,7 @@ import numpy as np
 from foldin_core.arrays import Floats, Rows
 from foldin_core.data.sparse_rows import SparseRows
 from foldin_core.ranking.item_set import ItemSet
-from foldin_core.ranking.similarity import likeness
+from foldin_core.ranking.similarity import likeness, undisputed
 from foldin_core.signals.reach import ReachProfile
 from foldin_core.signals.signal import Candidates, Context
 from foldin_core.signals.visit import DAY, VISIT_SECONDS
@@ -15,16 +15,18 @@ _NEWCOMER_ITEMS, _LIKENESS_POWER = 10, 2.0
 _HABIT_EVENTS, _HABIT_SECONDS, _MISSED_TURNS = 7, 3 * DAY, 3
 
 
-def after_dislikes(reach: ReachProfile, links: SparseRows, candidates: Candidates) -> Floats | float:
+def after_dislikes(reach: ReachProfile, links: SparseRows, trained: ItemSet, candidates: Candidates) -> Floats | float:
     """What dislikes leave of each candidate's score: the less, the more of its links come from them.
 
-    People do watch the sequels of films that they hated, but they do not want to be told to.
+    People do watch the sequels of films that they hated, but they do not want to be told to. A link says only that
+    two items share users or words, so it counts for less where those who dislike the one tend to like the other.
     """
     dislikes = len(reach.likes) - int(np.count_nonzero(reach.likes))
     if not dislikes:
         return 1.0
     sums = np.empty((2, len(candidates.rows)), np.float32)
     candidates.sum_links(links, reach.items, np.array((reach.likes == 0, reach.likes), np.float32), sums)
+    sums[0] *= undisputed(reach.items.compress(reach.likes == 0), candidates.rows, trained)
     gain = 1 + 2 / dislikes  # someone with many has some link from one to nearly everything
     return np.asarray(1 / (1 + (gain * sums[0] / (sums[1] + _WEAK_LINK)) ** 3))
 

@@ -52,6 +52,13 @@ def likeness(items: Rows, rows: Rows, trained: ItemSet) -> Floats:
     return np.asarray(np.linalg.norm(cosines, axis=0) / np.float32(len(items) ** 0.5))
 
 
+def undisputed(items: Rows, rows: Rows, trained: ItemSet) -> Floats:
+    """1 for each row, or less the more its raters disagree with those of every one of ``items``."""
+    agreements = np.empty((len(items), len(rows)), np.float32)
+    dots(_agreement_queries(trained.rating_vectors[items], trained), trained.rating_vectors, rows, agreements)
+    return np.asarray(np.exp(_AGREEMENT_SLOPE * np.minimum(agreements.max(axis=0), 0)))
+
+
 def _agreement_queries(rating_vectors: Floats, trained: ItemSet) -> Floats:
     """Their products with other items' rating vectors say how far liking one goes with liking the other."""
     factors = rating_vectors * (np.arange(rating_vectors.shape[1]) >= FIRST_FACTOR)

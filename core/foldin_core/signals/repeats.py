@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foldin_core.arrays import Floats
+from foldin_core.arrays import NO_ROWS, Floats, Rows
 from foldin_core.signals.signal import Candidates, Context
 from foldin_core.signals.visit import DAY, LONG_PAUSE, VISIT_SECONDS
 
@@ -40,3 +40,12 @@ class Repeats:
         )
         for row, values in zip(out, features, strict=True):
             row[places[had]] = values
+
+
+def revisited(context: Context, candidates: Candidates) -> Rows:
+    """The places among the candidates of the items that the user had before, and has come back to in this visit."""
+    if context.pause >= VISIT_SECONDS:
+        return NO_ROWS
+    history, start = context.history, context.latest - VISIT_SECONDS
+    places = candidates.places.take(history.items[(history.times >= start) & (history.first_times < start)])
+    return places[places > 0] - 1

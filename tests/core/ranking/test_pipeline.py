@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from foldin_core.data.sparse_rows import SparseRows
 from foldin_core.kernels.features import HIDDEN
+from foldin_core.ranking.rules import after_dislikes
 from foldin_core.signals.signal import Candidates
 from foldin_core.training import train
 from tests.core.ranking_data import dense, history, listed, planted, planted_model, shop, shop_model, with_copies
@@ -134,6 +136,20 @@ def test_a_dislike_does_not_raise_its_nearest_items(model, liked_neighbours):
     assert np.mean(raised) < 0.03
 
 
+def test_a_dislike_spares_a_linked_item_that_those_who_share_the_dislike_like():
+    model = planted_model()
+    reach = model.fold_in(history([6], 1)).reach
+    ratings = np.array(
+        [model.predict(model.fold_in(history([6], r)), np.arange(240, dtype=np.int32))[0] for r in (1, 5)]
+    )
+    opposed, alike = (ratings[1] - ratings[0]).argsort()[[0, -2]].tolist()
+    links = SparseRows(np.where(np.arange(241) > 6, 2, 0), rows(opposed, alike), np.full(2, 0.05, np.float32))
+    with Candidates(model.n_rows, None, rows()) as candidates:
+        candidates.add_first(rows(opposed, alike), 2)
+        left = after_dislikes(reach, links, model.trained, candidates)
+    assert left[0] > 3 * left[1] and left[1] < 0.01
+
+
 @pytest.mark.parametrize("learned", [True, False])
 def test_an_item_bought_every_week_comes_first_when_it_may_be_shown(learned):
     model, own = shop_model() if learned else shop_model().with_scorer(None), customer()
@@ -142,6 +158,18 @@ def test_an_item_bought_every_week_comes_first_when_it_may_be_shown(learned):
     own = own.joined([own, weekly])
     assert model.recommend(model.fold_in(own), 10, at=NOW).rows[0] == 333
     assert 333 not in listed(model, own, ITEMS, at=NOW)
+
+
+def test_a_click_on_a_staple_keeps_it_near_the_top():
+    model, places = shop_model(), []
+    for own in map(shop().history, range(50)):
+        at, had = int(own.times.max()) + 10 * DAY, np.isin(np.arange(ITEMS), own.items)
+        staple = ranked(model, own, 1, at, allowed=had, exclude=rows()).rows[0]
+        is_staple = own.items == staple
+        clicked = own._replace(times=np.where(is_staple, at, own.times), events=own.events + is_staple)
+        after = ranked(model, clicked, ITEMS, at, allowed=had, exclude=rows()).rows.tolist()
+        places.append(after.index(staple) / len(after))
+    assert np.mean(places) < 0.3
 
 
 @pytest.mark.parametrize(("days_between", "days_since"), [(7, 35), (30, 150)])
