@@ -17,6 +17,9 @@ def test_remedies_are_the_pages_own_controls_and_belong_to_one_file(tab, server)
     expect(first_row(tab)).to_contain_text(["headless-0", "a0"])
     expect(tab.figure("Users")).to_have_text("2")
 
+    tab.choose_file("export.csv", "user,item,rating\nada,a1,90\n")
+    expect(tab.page.get_by_role("alert")).to_contain_text("outside the scale")
+
     tab.choose_file("events.csv", "user,item,event\nada,a1,view\nada,a2,ogled\n")
     expect(tab.page.get_by_role("alert")).to_contain_text("'ogled' (1)")
     expect(tab.card("Import")).not_to_contain_text("--")

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -30,8 +32,11 @@ def test_rules_and_variants_are_previewed_before_they_are_saved(tab, server, pla
     tab.dialog.get_by_role("searchbox").fill("b8")
     tab.dialog.get_by_text("b8", exact=True).click()
     expect(tab.titles("Preview").first).to_have_text("Prairie part 8")
+    tab.show("Placements")
     tab.page.reload()
-    expect(second).to_contain_text("b8")
+    tab.card("All placements").get_by_role("link", name="row").click()
+    tab.pick_user("fan-a1")
+    expect(second).to_contain_text("Prairie part 8")
     assert server.http.get(placement).status_code == 404
     assert server.get("/v1/admin/results")["lists"] == counted
 
@@ -43,7 +48,9 @@ def test_rules_and_variants_are_previewed_before_they_are_saved(tab, server, pla
     ]
     tab.button("Keep only this", second).click()
     tab.button("Start an experiment").wait_for()
+    server.put(placement, {"variants": [{"name": "x"}, {"name": "y"}]})
     tab.button("Save").click()
+    expect(tab.dialog).to_contain_text(re.compile("changed elsewhere.*experiment ends"))
     tab.confirm("Save")
     listed = server.recommendations("fan-a1", placement="row", details=True)
     assert listed[0]["item_id"] == "b8"

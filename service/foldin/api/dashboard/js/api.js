@@ -34,7 +34,7 @@ export const preview = (body) => read("POST", "admin/preview", {}, body);
 export const post = (route, body) => write("POST", route, {}, body);
 export const put = (route, body) => write("PUT", route, {}, body);
 export const remove = (route, query) => write("DELETE", route, query);
-export const download = (route, query) => request("GET", address(route, query), { as: "blob" });
+export const download = (route, query) => request("GET", address(route, query), { as: "blob", signal: pending.signal });
 
 /** The stats. If the server does not give even these, no other request goes on waiting for it. */
 export async function heartbeat() {

@@ -53,6 +53,6 @@ export function optionRefusal(message) {
 
 /** For `catch`: bad input is an answer too, which a view shows beside the field. */
 export function asRefusal(error) {
-  if (error.status !== 422) throw error;
+  if (![409, 422].includes(error.status)) throw error;
   return { items: [], refusal: error.message };
 }

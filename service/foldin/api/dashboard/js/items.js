@@ -3,11 +3,13 @@
 import { href } from "./address.js";
 import { get, path } from "./api.js";
 import { h } from "./dom.js";
+import { stats } from "./monitor.js";
 import { badge, hint, link, placeholder } from "./widgets.js";
 
 const PICTURE_FIELD = /image|picture|photo|thumbnail|poster|cover/i;
 const SHOWN_CATEGORIES = 3;
 const SHOWN_REASONS = 2;
+const NEED_RATINGS = ["rating", "user_cf", "item_cf"];
 
 export const STRATEGIES = {
   best: "Best for the user",
@@ -18,6 +20,12 @@ export const STRATEGIES = {
   user_cf: "UserCF",
   item_cf: "ItemCF",
 };
+
+/** Those that can give a list here, and `chosen`: a site that has only events cannot predict ratings. */
+export function strategyChoices(chosen) {
+  const works = (name) => stats.ratings || !stats.events || !NEED_RATINGS.includes(name);
+  return new Map(Object.entries(STRATEGIES).filter(([name]) => works(name) || name === chosen));
+}
 
 export const titleOf = (item) => item.title || item.item_id;
 export const noModelYet = () => ["No model yet, so lists hold popular items. ", link(href("models"), "Train one")];

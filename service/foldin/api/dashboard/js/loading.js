@@ -36,8 +36,8 @@ export function loader(load, draw) {
     redraw();
   }
 
-  // Once its maker has returned, so that `load` and `draw` may use the element.
-  queueMicrotask(reload);
+  // Once its maker has returned, so that `load` and `draw` may use the element, and unless it has asked already.
+  queueMicrotask(() => latest || reload());
   return element;
 }
 
@@ -88,7 +88,7 @@ function pager({ items, total, offset }, size, turnTo) {
     );
   if (!offset && !hasMore) return null;
   return h(
-    "div.row.spread",
+    "div.row.spread.pager",
     h("span.hint", `${count(offset + 1)} to ${count(end)}`, total && ` of ${count(total)}`),
     button("Previous", Math.max(0, offset - size), offset),
     button("Next", end, hasMore),

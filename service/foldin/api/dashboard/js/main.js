@@ -106,9 +106,9 @@ function followAddress() {
   else showSignIn();
 }
 
-/** The first click of two may have put another button under the pointer, such as the next item's star. */
+/** The first click of two may have put another button under the pointer, such as the next item's star. Paging may be quick. */
 function dropSecondClick(event) {
-  if (event.detail < 2 || !event.target.closest("button")) return;
+  if (event.detail < 2 || !event.target.closest("button:not(.pager > *)")) return;
   event.preventDefault();
   event.stopPropagation();
 }

@@ -8,6 +8,12 @@ export const forgetKey = () => sessionStorage.removeItem(KEY);
 
 export const kept = (name) => JSON.parse(sessionStorage.getItem(`foldin.${name}`));
 
+/** What follows `prefix` in the names of what is kept. */
+export function keptUnder(prefix) {
+  const start = `foldin.${prefix}`;
+  return Object.keys(sessionStorage).flatMap((name) => (name.startsWith(start) ? name.slice(start.length) : []));
+}
+
 /** Without a value, forget it. */
 export function keep(name, value) {
   if (value) sessionStorage.setItem(`foldin.${name}`, JSON.stringify(value));

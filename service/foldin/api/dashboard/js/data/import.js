@@ -101,9 +101,11 @@ class FileImport {
     this.#request?.abort();
   }
 
+  /** Ratings on the wrong scale are ratings all the same. */
   get #lacksColumns() {
-    const options = this.error?.problem?.remedies?.map(({ option }) => option) ?? [];
-    return options.includes("columns") && !options.includes("type");
+    const { remedies = [], cause } = this.error?.problem ?? {};
+    const options = remedies.map(({ option }) => option);
+    return options.includes("columns") && !options.includes("type") && !/outside the scale/.test(cause);
   }
 
   async #send(extra) {

@@ -43,8 +43,8 @@ export function dataView(signal) {
 
 function answer(chosen) {
   const { file, report, error, sent } = chosen;
-  if (sent !== undefined) return null;
   const cancel = actionButton("button.quiet", "Cancel", () => choose());
+  if (sent !== undefined) return !chosen.isStoring && h("div.row", cancel);
   if (report) {
     const store = actionButton("button.primary", "Import", () => chosen.store());
     const buttons = h("div.row", store, cancel, hint("Nothing is stored until you import."));

@@ -3,7 +3,7 @@
 import { parameters } from "../address.js";
 import { fill, h } from "../dom.js";
 import { field, select } from "../forms.js";
-import { listNotes, noModelYet, STRATEGIES, titleOf } from "../items.js";
+import { listNotes, noModelYet, strategyChoices, titleOf } from "../items.js";
 import { onModelChange } from "../monitor.js";
 import { categoryPicker } from "../pickers.js";
 import { badge, card, notice, placeholder } from "../widgets.js";
@@ -50,7 +50,7 @@ function options(explorer, reload) {
     reload();
   };
   const sets = (name) => ({ onchange: ({ target }) => set(name, target.value) });
-  const strategies = Object.entries(STRATEGIES).filter(([name]) => name !== "together");
+  const strategies = [...strategyChoices(strategy)].filter(([name]) => name !== "together");
   return h(
     "div.grid",
     { style: { "--least": "8rem" } },

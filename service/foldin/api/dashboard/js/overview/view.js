@@ -7,7 +7,7 @@ import { ago, count, counted, duration, money } from "../format.js";
 import { loader } from "../loading.js";
 import { followTraining, jobProgress, loadTraining, openJob } from "../models/jobs.js";
 import { listVerdict, quality } from "../models/quality.js";
-import { stats, watchStats } from "../monitor.js";
+import { poll, stats, watchStats } from "../monitor.js";
 import { dayChart, MEASURES, total } from "../results/figures.js";
 import { howToCount } from "../results/view.js";
 import { card, facts, figures, header, hint, link, placeholder, state } from "../widgets.js";
@@ -15,6 +15,7 @@ import { firstSteps, stepsDone } from "./first-steps.js";
 import { healthCard, trafficCard } from "./service.js";
 
 const DAYS = 30;
+const EARNINGS_PAUSE = 60_000;
 
 export function overviewView(signal) {
   const [counts, tested] = [h("div"), h("div")];
@@ -34,6 +35,11 @@ export function overviewView(signal) {
     return modelState(found);
   });
   const earned = loader(() => get("admin/results", { days: DAYS }), earnings);
+  poll(
+    signal,
+    () => EARNINGS_PAUSE,
+    () => earned.reload({ quietly: true }),
+  );
   watchStats(signal, ({ users, items, ratings, events, model_version, seq }) =>
     drawCounts({ users, items, ratings, events, model_version, seq }),
   );
@@ -57,7 +63,7 @@ async function loadModelState() {
   const schedule = stats.retrain_interval ? `Within ${duration(stats.retrain_interval)} of a change` : "On request";
   const values = inUse && {
     [`Version ${inUse.version}`]: `Trained ${Date.now() - new Date(inUse.created_at) < 60_000 ? "just now" : ago(inUse.created_at)}`,
-    "Since then": counted(stats.changes_since_training, "change"),
+    "Since then": stats.model_version === inUse.version ? counted(stats.changes_since_training, "change") : "…",
     Retraining: inUse.pinned ? "Paused: it is pinned" : schedule,
   };
   const latest = jobs.find(({ status }) => status === "failed" || status === "succeeded");

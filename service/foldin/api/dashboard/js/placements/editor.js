@@ -17,13 +17,17 @@ const NEW = { description: "", options: { strategy: "best", n: 10, filter: "" },
 
 const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
+async function loadStored(name) {
+  const stored = (await get("admin/placements")).items.find((placement) => placement.name === name);
+  return stored && Object.fromEntries(Object.keys(NEW).map((part) => [part, stored[part]]));
+}
+
 export function placementPage(name) {
   const actions = h("div.row");
-  async function load() {
-    const stored = (await get("admin/placements")).items.find((placement) => placement.name === name);
-    return stored && Object.fromEntries(Object.keys(NEW).map((part) => [part, stored[part]]));
-  }
-  const body = loader(load, (stored) => editor(name, stored, actions, body.reload));
+  const body = loader(
+    () => loadStored(name),
+    (stored) => editor(name, stored, actions, body.reload),
+  );
   const top = header(name, { back: link(href("placements"), "Placements"), actions });
   top.classList.add("sticky");
   return [top, body];
@@ -31,11 +35,12 @@ export function placementPage(name) {
 
 function editor(name, stored, actions, reload) {
   const draftName = `placement.${name}`;
-  const draft = kept(draftName) ?? structuredClone(stored ?? NEW);
+  // `base` is what was stored when the draft began.
+  const { draft, base } = kept(draftName) ?? { draft: structuredClone(stored ?? NEW), base: stored };
   const fields = once(loadFields);
   const shared = rulesEditor(draft.options, fields, () => changed());
   const variants = variantsEditor(draft, fields, changed, () => {
-    keep(draftName, draft);
+    changed();
     reload();
   });
   const preview = previewPanel(draft, (refusal, variant) => {
@@ -45,7 +50,7 @@ function editor(name, stored, actions, reload) {
   });
 
   const showActions = drawOnChange(actions, (isChanged) => [
-    isChanged && [badge("unsaved", "warn"), stored && actionButton("button.quiet", "Discard", forgetDraft)],
+    isChanged && [badge("unsaved", "warn"), actionButton("button.quiet", "Discard", discard)],
     stored && [
       h("a.button", { href: href("results", { placement: name }) }, "Results"),
       actionButton("button.bad", "Delete", askToDelete),
@@ -54,26 +59,34 @@ function editor(name, stored, actions, reload) {
   ]);
 
   function changed(variant) {
-    keep(draftName, !isSame(draft, stored) && draft);
+    keep(draftName, !isSame(draft, stored) && { draft, base });
     showActions(!isSame(draft, stored));
     preview.update(variant);
   }
 
-  function forgetDraft() {
+  function discard() {
     keep(draftName);
-    return reload();
+    return stored ? reload() : go("placements");
   }
 
   async function save() {
-    await put(path`admin/placements/${name}`, draft);
-    await forgetDraft();
+    const sent = structuredClone(draft);
+    await put(path`admin/placements/${name}`, sent);
+    // What was typed meanwhile stays a draft.
+    keep(draftName, !isSame(draft, sent) && { draft, base: await loadStored(name) });
+    await reload();
     toast(`Saved. Lists for ${name} follow these rules now.`);
   }
 
-  function askToSave() {
-    if (!(stored?.variants.length > 1) || isSame(draft.variants, stored.variants)) return save();
-    const effect = "The variants have changed, so the running experiment ends. Any new one counts from zero.";
-    confirmAction("End the running experiment?", h("p", effect), "Save", save);
+  async function askToSave() {
+    const now = await loadStored(name);
+    const endsExperiment = now?.variants.length > 1 && !isSame(draft.variants, now.variants);
+    const effects = [
+      !isSame(now, base) && h("p", "It was changed elsewhere since you began. Saving undoes that change."),
+      endsExperiment &&
+        h("p", "The variants have changed, so the running experiment ends. Any new one counts from zero."),
+    ];
+    return effects.some(Boolean) ? confirmAction(`Save ${name}?`, effects, "Save", save) : save();
   }
 
   function askToDelete() {

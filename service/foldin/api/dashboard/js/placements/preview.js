@@ -20,12 +20,14 @@ export function previewPanel(draft, showRefusal) {
     const options = { ...draft.options, ...variant?.options };
     if (options.strategy === "together" && !item) return { needsItem: true };
     const context = item && { [similar ? "similar_to" : "items"]: similar ? item : [item] };
-    return preview({ user_id: user, options, ...context }).catch(asRefusal);
+    const answer = await preview({ user_id: user, options, ...context }).catch(asRefusal);
+    const isStarved = !item && !answer.refusal && !answer.items.length && options.filter?.includes("$item.");
+    return { ...answer, needsItem: isStarved };
   }
 
   const list = loader(load, (answer) => {
     const isPlaced = showRefusal(answer.refusal, variant);
-    if (answer.needsItem) return placeholder("Pick the page's item, to see what is bought with it.");
+    if (answer.needsItem) return placeholder("These rules need the page's item. Pick one to see the list.");
     if (answer.refusal) return isPlaced ? placeholder("Mend the rule to see its list.") : notice("bad", answer.refusal);
     return [answer.model_version === null && notice("warn", noModelYet()), rankedList(answer)];
   });

@@ -1,11 +1,11 @@
 // The rules of a placement or a variant: a control for each list option that it sets, and a way to add another.
 
-import { get } from "../api.js";
+import { get, path } from "../api.js";
 import { fill, h } from "../dom.js";
 import { fieldNames, optionRefusal } from "../filters.js";
 import { asText } from "../format.js";
 import { checkbox, rows, select } from "../forms.js";
-import { STRATEGIES } from "../items.js";
+import { strategyChoices, titleOf } from "../items.js";
 import { loader } from "../loading.js";
 import { stats } from "../monitor.js";
 import { categoryPicker, pickItem } from "../pickers.js";
@@ -13,13 +13,13 @@ import { hint } from "../widgets.js";
 
 /** By option: its label, its first value, its control and what it does. A control gets `{ label, value, set, fields }`. */
 const RULES = {
-  strategy: ["Strategy", "best", (rule) => choice(rule, STRATEGIES)],
+  strategy: ["Strategy", "best", (rule) => choice(rule, strategyChoices(rule.value))],
   n: ["Length", 10, (rule) => number(rule, { min: 1, max: 1000 })],
   filter: [
     "Filter",
     "",
     filter,
-    "Only items that match, like price < 5 AND stock > 0. $item.brand is the page's item's.",
+    "Only items that match, like price < 5 AND stock > 0. $item.brand is the brand of the page's item.",
   ],
   category: ["Only these categories", [], categories],
   exclude_category: ["Not these categories", [], categories],
@@ -184,16 +184,17 @@ function boosts(rule) {
   });
 }
 
+function pinnedItem(itemId) {
+  const draw = (item) => h("p", titleOf(item), item.hidden && " (hidden, so it is left out)");
+  return loader(() => get(path`items/${itemId}`).catch(() => ({ item_id: itemId })), draw);
+}
+
 function pins(rule) {
   const list = structuredClone(rule.value);
   return entries(rule, list, {
     noun: "pin",
     add: (append) => pickItem(({ item_id }) => append({ item_id, position: list.length + 1 })),
-    row: (part, pin) => [
-      h("p", "Item ", h("code", pin.item_id)),
-      "at",
-      number(part("position", "Position"), { min: 1 }),
-    ],
+    row: (part, pin) => [pinnedItem(pin.item_id), "at", number(part("position", "Position"), { min: 1 })],
     value: (all) => all,
   });
 }

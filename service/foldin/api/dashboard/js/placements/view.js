@@ -8,6 +8,7 @@ import { moment } from "../format.js";
 import { actionButton, field, nameInput } from "../forms.js";
 import { STRATEGIES } from "../items.js";
 import { loader } from "../loading.js";
+import { keptUnder } from "../session.js";
 import { badge, card, header, hint, placeholder, table } from "../widgets.js";
 import { placementPage } from "./editor.js";
 
@@ -22,14 +23,26 @@ export function placementsView() {
 }
 
 function placementTable({ items }) {
-  if (!items.length) return placeholder("None yet. Make one for each row of recommendations, such as home or cart.");
+  const drafts = keptUnder("placement.");
+  const added = drafts.filter((name) => !items.some((placement) => placement.name === name));
+  if (!items.length && !added.length)
+    return placeholder("None yet. Make one for each row of recommendations, such as home or cart.");
+  const title = (name) =>
+    h(
+      "div.row",
+      h("a.name", { href: href("placements", { name }) }, name),
+      drafts.includes(name) && badge("unsaved", "warn"),
+    );
   const row = ({ name, description, options, variants, updated_at: changed }) => [
-    [h("a.name", { href: href("placements", { name }) }, name), hint(description)],
+    [title(name), hint(description)],
     STRATEGIES[options.strategy ?? "best"],
     variants.length > 1 ? badge(`${variants.length} variants`, "info") : "–",
     moment(changed),
   ];
-  return table(["Name", "Strategy", "Experiment", "Changed"], items.map(row));
+  return table(
+    ["Name", "Strategy", "Experiment", "Changed"],
+    [...items.map(row), ...added.map((name) => [title(name), "–", "–", "–"])],
+  );
 }
 
 function askForName() {
