@@ -11,6 +11,7 @@ NAMES = (
     "accuracy",
     "rating_models",
     "ranking_speed",
+    "sasrec",
     "serving",
     "running",
     "importing",

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import repeat
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
@@ -18,6 +18,7 @@ Columns = Mapping[str, ColumnType]
 Batches = Iterable[Sequence[tuple[Any, ...]]]
 ColumnWriter = Callable[[Sequence[Any]], Sequence[Any]]
 
+_NUMPY = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z
 FORMULA = re.compile(r"'*\s*[-=+@]")
 """Text that already starts with the guard gets another, so that a reader can always take one off."""
 NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d+)?")
@@ -25,18 +26,20 @@ PLAIN_CATEGORY = re.compile(r"(?!NULL$)\w[^|;,>\r]*(?<!\s)")
 
 
 def encode_json_lines(columns: Columns, batches: Batches) -> Iterator[bytes]:
-    names, options = list(columns), orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
-    for rows in _written(columns, batches, {"time": _iso_times}):
-        # orjson gives each result a buffer of kilobytes, so keeping them all for a join is six times slower.
-        lines = bytearray()
-        for record in map(dict, map(zip, repeat(names), rows)):
-            lines += orjson.dumps(record, None, options)
-        yield bytes(lines)
+    """A column at a time, which takes half as long as making an object of each row."""
+    writers = dict.fromkeys(("texts", "numbers", "json"), _each_as_json) | {"time": _times_as_json}
+    line = [part for name in columns for part in (b"," + orjson.dumps(name) + b":", b"")] + [b"}\n"]
+    line[0] = b"{" + line[0][1:]
+    for batch in filter(len, batches):
+        parts = line * len(batch)
+        for place, (kind, cells) in enumerate(zip(columns.values(), _columns_of(batch), strict=True)):
+            parts[2 * place + 1 :: len(line)] = writers.get(kind, _scalars_as_json)(cells)
+        yield b"".join(parts)
 
 
 def encode_csv(columns: Columns, batches: Batches) -> Iterator[bytes]:
     writers: dict[ColumnType, ColumnWriter] = {
-        "text": _each(_guarded),
+        "text": lambda cells: cells if "".join(filter(None, cells)).isalnum() else _each(_guarded)(cells),
         "time": _iso_times,
         "boolean": _each(lambda flag: "true" if flag else "false"),
         "texts": _each(_joined),
@@ -44,16 +47,31 @@ def encode_csv(columns: Columns, batches: Batches) -> Iterator[bytes]:
         "json": _each(_json),
     }
     yield _csv([list(columns)])
-    yield from map(_csv, _written(columns, batches, writers))
-
-
-def _written(
-    columns: Columns, batches: Batches, writers: Mapping[ColumnType, ColumnWriter]
-) -> Iterator[Iterable[tuple[Any, ...]]]:
-    """Each batch's rows, after the writer for each column's type has been over the column."""
     for batch in filter(len, batches):
-        typed = zip(columns.values(), zip(*batch, strict=True), strict=True)
-        yield zip(*(writers[kind](cells) if kind in writers else cells for kind, cells in typed), strict=True)
+        typed = zip(columns.values(), _columns_of(batch), strict=True)
+        yield _csv(zip(*(writers[kind](cells) if kind in writers else cells for kind, cells in typed), strict=True))
+
+
+def _columns_of(batch: Sequence[tuple[Any, ...]]) -> list[list[Any]]:
+    cells, width = list(chain.from_iterable(batch)), len(batch[0])
+    return [cells[place::width] for place in range(width)]
+
+
+def _scalars_as_json(cells: Any) -> list[bytes]:
+    """Indented, each stands on a line of its own."""
+    return orjson.dumps(cells, option=orjson.OPT_INDENT_2 | _NUMPY)[4:-2].split(b",\n  ")
+
+
+def _each_as_json(cells: Sequence[Any]) -> list[bytes]:
+    return [_json(cell).encode() for cell in cells]
+
+
+def _times_as_json(cells: Sequence[int | None]) -> list[bytes]:
+    micros = np.array([NO_TIME if cell is None else cell for cell in cells], np.int64)
+    texts = _scalars_as_json(np.where(micros == NO_TIME, 0, micros).astype("datetime64[us]"))
+    for place in np.flatnonzero(micros == NO_TIME).tolist():
+        texts[place] = b"null"
+    return texts
 
 
 def _csv(rows: Iterable[Sequence[Any]]) -> bytes:
@@ -67,11 +85,8 @@ def _each(write: Callable[[Any], str]) -> ColumnWriter:
 
 
 def _iso_times(cells: Sequence[int | None]) -> list[str | None]:
-    micros = np.array([NO_TIME if cell is None else cell for cell in cells], dtype=np.int64)
-    known = micros != NO_TIME
-    moments = np.where(known, micros, 0).astype("datetime64[us]")
-    texts: list[str] = orjson.loads(orjson.dumps(moments, option=orjson.OPT_SERIALIZE_NUMPY))
-    return [text + "Z" if is_known else None for text, is_known in zip(texts, known.tolist(), strict=True)]
+    texts: list[str | None] = orjson.loads(b"[%b]" % b",".join(_times_as_json(cells)))
+    return texts
 
 
 def _guarded(text: str) -> str:
@@ -89,4 +104,4 @@ def _joined(names: Sequence[str]) -> str:
 
 
 def _json(value: Any) -> str:
-    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+    return orjson.dumps(value, option=_NUMPY).decode()
