@@ -38,6 +38,8 @@ Strategy = Literal["best", "rating", "trending", "popular"]
 
 _STRATEGIES = get_args(Strategy)
 _NO_RATINGS = "This model was trained without ratings, so it cannot predict them."
+_COMPARED = 200_000
+"""Beyond this many, the items with the fewest users are similar to another only if a link leads to them."""
 _BY_PRIOR = Query(prior_weight=1.0)
 
 
@@ -102,7 +104,7 @@ class Model:
         rating, rating_profile = self._rating_side(profile)
         return rating.predict(rating_profile, rows, self.new_ratings)
 
-    def recommend(
+    def rank(
         self,
         profile: Profile,
         n: int,
@@ -112,7 +114,7 @@ class Model:
         allowed: Mask | None = None,
         exclude: Rows = NO_ROWS,
         diversity: float = 0.0,
-    ) -> Ranked:
+    ) -> tuple[Rows, Floats]:
         """The top ``n`` of the rows that are allowed and not excluded, for the Unix time ``at`` or for now.
 
         A longer list extends a shorter one. Items of the history are not left out unless ``exclude`` holds them.
@@ -125,7 +127,14 @@ class Model:
         else:
             query = Query(self._rating_side(profile)[1].vector) if strategy == "rating" else _BY_PRIOR
             rows, scores = best_rows(self._indexes(strategy), self.reach.links, query, depth, allowed, exclude)
-        rows, scores = self._varied(rows, scores, n, diversity)
+        return self._varied(rows, scores, n, diversity)
+
+    def recommend(
+        self, profile: Profile, n: int, *, at: int | None = None, strategy: Strategy = "best", **options: Any
+    ) -> Ranked:
+        """`rank`, with what a list shows beside each row."""
+        at = int(time.time()) if at is None else at
+        rows, scores = self.rank(profile, n, at=at, strategy=strategy, **options)
         ratings = np.full(len(rows), np.nan, np.float32)
         if (rating := self.rating) and profile.rating:
             for part in self._parts:
@@ -176,7 +185,7 @@ class Model:
             return NO_ROWS, NO_FLOATS
         query, links = similarity_query(row, part, self.trained, self.reach.links)
         depth, exclude = self._depth(n, allowed, diversity), np.append(exclude, np.int32(row))
-        rows, scores = best_rows(self._indexes("similar"), links, query, depth, allowed, exclude)
+        rows, scores = best_rows(self._indexes("similar"), links, query, depth, allowed, exclude, _COMPARED)
         rows, scores = self._varied(rows, scores, n, diversity)
         # A product of several shares is small even for a sequel; its root reads more like a cosine.
         return rows, np.copysign(np.sqrt(np.minimum(np.abs(scores), 1)), scores)

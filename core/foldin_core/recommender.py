@@ -137,8 +137,8 @@ class Recommender:
         if len(context):
             profile = self.model.fold_in(history, context, moment)
         left_out = np.concatenate((left_out, context, NO_ROWS if include_seen else history.items))
-        ranked = self.model.recommend(profile, n, at=moment, strategy=strategy, exclude=left_out, diversity=diversity)
-        return self._scored(ranked.rows, ranked.scores)
+        ranked = self.model.rank(profile, n, at=moment, strategy=strategy, exclude=left_out, diversity=diversity)
+        return self._scored(*ranked)
 
     def similar_items(self, item: Id, n: int = 10, *, diversity: float = 0.0) -> list[Scored]:
         """Scores run from -1 to 1. An unknown item has no similar ones."""

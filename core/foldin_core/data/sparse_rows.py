@@ -96,10 +96,13 @@ class SparseRows(NamedTuple):
         return sums
 
     def transposed(self, n_columns: int) -> "SparseRows":
-        offsets = np.concatenate(([0], np.cumsum(np.bincount(self.columns, minlength=n_columns))))
-        result = SparseRows(offsets, np.empty_like(self.columns), np.empty_like(self.values))
-        transpose(*self, offsets.copy(), result.columns, result.values)
-        return result
+        offsets, rows, values = (
+            np.zeros(n_columns + 2, np.int64),
+            np.empty_like(self.columns),
+            np.empty_like(self.values),
+        )
+        transpose(*self, offsets, rows, values)
+        return SparseRows(offsets[:-1], rows, values)
 
     def slabs(self, _transpose: "SparseRows") -> Iterator["SparseRows"]:
         """`Matrix.slabs`. Threads share their memory, so one will do."""

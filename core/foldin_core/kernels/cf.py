@@ -188,3 +188,34 @@ def conclude(
         else:
             sums[1, t] = (item_baselines[target] + bias) * (damping > 0) + vote / (support + damping)
             basis[t] = 0
+
+
+@kernel
+def fit_biases(
+    offsets: Offsets,
+    columns: Rows,
+    ratings: Floats,
+    mean: float,
+    damping: float,
+    rounds: int,
+    users: Floats,
+    items: Floats,
+) -> float:
+    """Make each item's bias, then each user's, the damped mean of what the other leaves. Returns the ratings' variance.
+
+    One pass settles the users of a round and gathers for the items of the next. The biases start as zeros.
+    """
+    sums, squares = np.zeros((len(items), 2)), 0.0
+    for done in range(rounds + 1):
+        for item in range(len(items) if done else 0):
+            items[item], sums[item, 0], sums[item, 1] = sums[item, 0] / (sums[item, 1] + damping), 0, 0
+        for user in range(len(users)):
+            first, last, excess = np.uint64(offsets[user]), np.uint64(offsets[user + 1]), 0.0
+            for n in range(first, last if done else first):
+                excess += ratings[n] - mean - items[np.uint32(columns[n])]
+            bias = users[user] = excess / (last - first + damping)
+            for n in range(first, last if done < rounds else first):
+                sums[np.uint32(columns[n]), 0] += ratings[n] - mean - bias
+                sums[np.uint32(columns[n]), 1] += 1
+                squares += (ratings[n] - mean) ** 2
+    return squares / max(rounds * len(ratings), 1)

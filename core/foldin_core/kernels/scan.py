@@ -66,6 +66,7 @@ def scan(
     like_pivot: float,
     allowed: Mask,
     exclude: Rows,
+    most: int,
     linked: Floats,
     scores: Floats,
     rows: Rows,
@@ -73,7 +74,8 @@ def scan(
     """Offer an index's items to the heap ``(scores, rows)``; `ranking.top_n` describes its bounds and the score.
 
     Linked items go first, as they tend to score highest. The others follow in ``order`` until ``limits`` shows that
-    none can enter the heap. An empty ``limits`` never stops early, and an empty ``allowed`` allows everything.
+    none can enter the heap, or the heap is full and the ``most`` allowed ones have been seen. An empty ``limits``
+    never stops early, and an empty ``allowed`` allows everything.
     ``linked`` is a zero for each item, to work in, and is left so.
     """
     # The rows to visit before those of ``order``, last first.
@@ -108,10 +110,13 @@ def scan(
     for turn in range(-np.int64(count), len(order)):
         if turn < 0:
             j = np.uint32(queue[np.uint64(-1 - turn)])
-        elif len(limits) and middle + length * limits[turn, 0] + weight * limits[turn, 1] < bar:
+        elif len(limits) and (
+            middle + length * limits[turn, 0] + weight * limits[turn, 1] < bar or (most <= 0 and rows[0] >= 0)
+        ):
             break
         else:
             j = np.uint32(order[turn])
+            most -= len(allowed) == 0 or allowed[first_row + j]
             upcoming = order[np.uint64(min(turn + 12, len(order) - 1))]
             if has_codes:
                 prefetch(codes, upcoming, 2)
@@ -124,17 +129,17 @@ def scan(
         if turn < 0:
             linked[j] = _DONE
         rest = scale * link + weight * table[j, 2]
-        most = rest + middle + length * table[j, 1]
-        if most < bar or link == _DONE or (len(allowed) and not allowed[first_row + j]):
+        ceiling = rest + middle + length * table[j, 1]
+        if ceiling < bar or link == _DONE or (len(allowed) and not allowed[first_row + j]):
             continue
         if has_codes:
-            most = rest + scale * steps[j] * (unit * np.float32(coded_dot(coded, codes, j)) + lost)
-            if most < bar:
+            ceiling = rest + scale * steps[j] * (unit * np.float32(coded_dot(coded, codes, j)) + lost)
+            if ceiling < bar:
                 continue
         odds_against = np.float32(0)
         if like_slope:
             exponent = np.float32(min(like_slope * (like_pivot - float(dot(rating_vectors[j], rating_vector))), 30.0))
-            if 0 < most < bar * (np.float32(1) + _under_exp(exponent)):
+            if 0 < ceiling < bar * (np.float32(1) + _under_exp(exponent)):
                 continue
             odds_against = np.exp(exponent)
         score = rest + scale * dot(query, vectors[j])

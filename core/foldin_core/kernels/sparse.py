@@ -4,19 +4,27 @@ import numpy as np
 
 from foldin_core.arrays import Floats, Offsets, Rows
 from foldin_core.kernels import kernel
+from foldin_core.kernels.prefetch import prefetch
 
 _LOOKAHEAD = np.uint64(16)
 
 
 @kernel
-def transpose(offsets: Offsets, columns: Rows, values: Floats, cursors: Offsets, rows: Rows, moved: Floats) -> None:
-    """Fill ``rows`` and ``moved`` column by column. ``cursors`` starts at each column's offset and is used up."""
+def transpose(offsets: Offsets, columns: Rows, values: Floats, starts: Offsets, rows: Rows, moved: Floats) -> None:
+    """Fill ``rows`` and ``moved`` column by column. ``starts`` is zeros, and becomes their offsets and one to spare."""
+    for column in columns:
+        starts[np.uint32(column) + 2] += 1
+    for place in range(2, len(starts)):
+        starts[place] += starts[place - 1]
+    cursors = starts[1:]
     for row in range(len(offsets) - 1):
-        for n in range(offsets[row], offsets[row + 1]):
-            place = cursors[columns[n]]
-            cursors[columns[n]] = place + 1
-            rows[place] = row
-            moved[place] = values[n]
+        for n in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            upcoming = cursors[np.uint32(column_ahead(columns, n))]
+            prefetch(rows, upcoming, 1)
+            prefetch(moved, upcoming, 1)
+            at = np.uint64(cursors[np.uint32(columns[n])])
+            cursors[np.uint32(columns[n])] += 1
+            rows[at], moved[at] = row, values[n]
 
 
 @kernel
@@ -29,6 +37,6 @@ def sum_columns(offsets: Offsets, columns: Rows, amounts: Floats, sums: Floats) 
 
 
 @kernel
-def column_ahead(columns: Rows, place: int) -> np.int32:
+def column_ahead(columns: Rows, place: int | np.uint64) -> np.int32:
     """A column far enough after an unsigned ``place`` that its row can be fetched from memory in the meantime."""
     return np.int32(columns[min(np.uint64(place) + _LOOKAHEAD, np.uint64(len(columns) - 1))])

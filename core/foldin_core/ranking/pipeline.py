@@ -21,6 +21,8 @@ from foldin_core.signals.signal import HALF_LIVES, VIEWS, Candidates, Context, S
 from foldin_core.signals.visit import VISIT_SECONDS, pause_between
 
 _FROM_THE_BASE_SCORE = 64
+_SCANNED = 1024
+"""Of the items that no link leads to, only this many are tried as candidates: the most wanted that may be shown."""
 _TINY = np.float32(1e-30)
 
 
@@ -129,7 +131,9 @@ class Pipeline:
     def _add_base(
         self, query: Query, candidates: Candidates, allowed: Mask | None, exclude: Rows
     ) -> tuple[Rows, Floats]:
-        rows, scores = self._by_base(query, _FROM_THE_BASE_SCORE, allowed, exclude)
+        rows, scores = best_rows(
+            self.indexes, self.reach.links, query, _FROM_THE_BASE_SCORE, allowed, exclude, _SCANNED
+        )
         rows, scores = rows[scores > 0], scores[scores > 0]
         candidates.add_first(rows[rows < len(self.trained.counts)], len(rows))
         return rows, scores

@@ -20,6 +20,7 @@ from foldin_core.kernels.heap import sort_best_first
 from foldin_core.kernels.scan import scan
 from foldin_core.kernels.simd import new_table, width_for
 
+ALL = 2**31
 _NO_LIMITS = np.empty((0, 2), np.float32)
 _SAFETY = np.float32(1.0001)
 _LARGE, _SAMPLE_STEP = 20_000, 251
@@ -121,9 +122,18 @@ def row_norms(vectors: Floats) -> Floats:
 
 
 def best_rows(
-    indexes: Sequence[Index], links: SparseRows, query: Query, n: int, allowed: Mask | None, exclude: Rows
+    indexes: Sequence[Index],
+    links: SparseRows,
+    query: Query,
+    n: int,
+    allowed: Mask | None,
+    exclude: Rows,
+    most: int = ALL,
 ) -> tuple[Rows, Floats]:
-    """The top ``n`` rows and their scores, with ties by row. ``links`` lead to the index that starts at row 0."""
+    """The top ``n`` rows and their scores, with ties by row. ``links`` lead to the index that starts at row 0.
+
+    They are chosen from the linked items, and the ``most`` promising of the others.
+    """
     if n <= 0:
         return NO_ROWS, NO_FLOATS
     scores, rows = np.empty(n, np.float32), np.empty(n, np.int32)
@@ -139,7 +149,8 @@ def best_rows(
                 order, limits = own.nonzero()[0].astype(np.int32), _NO_LIMITS
         items = first_row, vectors, codes, steps, rating_vectors, table, frame, order, limits
         asked = vector, prior_weight, *links, sources, preferences, rating_vector, like_slope, like_pivot
-        scan(*(*items, *asked, EVERY_ROW if allowed is None else allowed, exclude, _zeros(len(table)), scores, rows))
+        eligible = EVERY_ROW if allowed is None else allowed, exclude, most
+        scan(*(*items, *asked, *eligible, _zeros(len(table)), scores, rows))
     count = sort_best_first(scores, rows)
     return rows[:count], scores[:count]
 

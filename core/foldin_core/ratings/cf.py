@@ -5,6 +5,7 @@ items of the history that are most similar to it. Only positive similarities cou
 compares residuals from a baseline of biases instead, and trusts a similarity less when it rests on few ratings.
 """
 
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -68,17 +69,19 @@ class RatingMatrix:
 
     @classmethod
     def build(cls, interactions: Interactions) -> "RatingMatrix":
-        by_user = SparseRows.of_ratings(interactions)
-        by_item = by_user.transposed(interactions.n_items)
+        with ThreadPoolExecutor(2) as pool:
+            return cls.of(SparseRows.of_ratings(interactions), interactions.n_items, pool)
+
+    @classmethod
+    def of(cls, by_user: SparseRows, n_items: int, pool: Executor) -> "RatingMatrix":
+        transposing = pool.submit(by_user.transposed, n_items)
         ratings = by_user.values if len(by_user.values) else np.zeros(1, np.float32)
-        mean = float(ratings.mean(dtype=np.float64))
-        user_excess, item_excess = (side.totals() - mean * side.counts() for side in (by_user, by_item))
-        users = np.zeros(interactions.n_users, np.float32)
-        for _ in range(_BIAS_ROUNDS):
-            items = ((item_excess - by_item.sums_of(users)) / (by_item.counts() + _BIAS_DAMPING)).astype(np.float32)
-            users = ((user_excess - by_user.sums_of(items)) / (by_user.counts() + _BIAS_DAMPING)).astype(np.float32)
-        low, high = float(ratings.min()), float(ratings.max())
-        return cls(by_user, by_item, users, items + mean, low, high, mean, float(ratings.std()) if low < high else 1.0)
+        low, high, mean = float(ratings.min()), float(ratings.max()), float(ratings.mean(dtype=np.float64))
+        users, items = np.zeros(len(by_user.offsets) - 1, np.float32), np.zeros(n_items, np.float32)
+        variance = kernels.fit_biases(*by_user, mean, _BIAS_DAMPING, _BIAS_ROUNDS, users, items)
+        return cls(
+            by_user, transposing.result(), users, items + mean, low, high, mean, variance**0.5 if low < high else 1.0
+        )
 
     @property
     def n_items(self) -> int:

@@ -21,7 +21,7 @@ def lister(model: Model, strategy: Strategy = "best") -> Lister:
     def list_for(question: Question) -> Rows:
         history = question.history if strategy in ("best", "rating") else question.history.take(slice(0))
         options: dict[str, Any] = {"at": question.at, "strategy": strategy, "exclude": question.history.items}
-        return model.recommend(model.fold_in(history), LIST_LENGTH, **options).rows
+        return model.rank(model.fold_in(history), LIST_LENGTH, **options)[0]
 
     return list_for
 

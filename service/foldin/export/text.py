@@ -27,7 +27,8 @@ PLAIN_CATEGORY = re.compile(r"(?!NULL$)\w[^|;,>\r]*(?<!\s)")
 
 def encode_json_lines(columns: Columns, batches: Batches) -> Iterator[bytes]:
     """A column at a time, which takes half as long as making an object of each row."""
-    writers = dict.fromkeys(("texts", "numbers", "json"), _each_as_json) | {"time": _times_as_json}
+    writers: dict[str, ColumnWriter] = dict.fromkeys(("texts", "numbers", "json"), _each_as_json)
+    writers["time"] = _times_as_json
     line = [part for name in columns for part in (b"," + orjson.dumps(name) + b":", b"")] + [b"}\n"]
     line[0] = b"{" + line[0][1:]
     for batch in filter(len, batches):
@@ -39,7 +40,7 @@ def encode_json_lines(columns: Columns, batches: Batches) -> Iterator[bytes]:
 
 def encode_csv(columns: Columns, batches: Batches) -> Iterator[bytes]:
     writers: dict[ColumnType, ColumnWriter] = {
-        "text": lambda cells: cells if "".join(filter(None, cells)).isalnum() else _each(_guarded)(cells),
+        "text": _guarded_texts,
         "time": _iso_times,
         "boolean": _each(lambda flag: "true" if flag else "false"),
         "texts": _each(_joined),
@@ -87,6 +88,10 @@ def _each(write: Callable[[Any], str]) -> ColumnWriter:
 def _iso_times(cells: Sequence[int | None]) -> list[str | None]:
     texts: list[str | None] = orjson.loads(b"[%b]" % b",".join(_times_as_json(cells)))
     return texts
+
+
+def _guarded_texts(cells: Sequence[str | None]) -> Sequence[str | None]:
+    return cells if "".join(filter(None, cells)).isalnum() else _each(_guarded)(cells)
 
 
 def _guarded(text: str) -> str:

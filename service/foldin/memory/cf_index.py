@@ -2,15 +2,16 @@
 
 import asyncio
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from foldin.memory.feedback import Feedback
-from foldin.memory.pairs import Pair, to_history
 from foldin.store.ids import Keys
 from foldin.store.tables import State
-from foldin_core.data import Interactions
 from foldin_core.serving import RatingMatrix, SparseRows
 
 _QUICK_PAIRS = 20_000
@@ -22,24 +23,31 @@ class CfIndex:
 
     def __init__(self, feedback: Feedback, state: State) -> None:
         self.state, self.snapshot_seq = state, feedback.snapshot.seq
-        users, pairs = feedback.all_pairs()
-        users = users[Pair.of(pairs).is_evidence]
-        n_users = max(state.last_user_key, int(users.max(initial=0))) + 1
-        offsets = np.searchsorted(users, np.arange(n_users + 1, dtype=np.int32))
-        self.interactions = Interactions(offsets, *to_history(pairs), n_items=len(feedback.tallies))
-        self.ratings = RatingMatrix.build(self.interactions)
+        offsets, parts = feedback.histories()
+
+        def column(name: str) -> NDArray[Any]:
+            return np.concatenate([part[name] for part in parts])
+
+        with ThreadPoolExecutor(2) as pool:
+            items, ratings = pool.map(column, ("item", "rating"))
+            self.n_items, is_rated = max(len(feedback.tallies), int(items.max(initial=0)) + 1), ratings == ratings
+            rated = self.by_user = SparseRows(offsets, items, ratings)
+            if feedback.deleted_items or not is_rated.all():
+                exists = ~np.isin(items, feedback.deleted_items)
+                rated, self.by_user = (
+                    rated.select(exists & is_rated),
+                    rated.select(exists & (is_rated | (column("strength") > 0))),
+                )
+            self.ratings = RatingMatrix.of(rated, self.n_items, pool)
 
     @cached_property
     def _users_of_items(self) -> SparseRows:
-        data = self.interactions
-        if len(self.ratings.by_item.columns) == len(data):  # every pair is rated
-            return self.ratings.by_item
-        return SparseRows(data.offsets, data.items, data.strengths).transposed(data.n_items)
+        is_all_rated = len(self.ratings.by_item.columns) == len(self.by_user.columns)
+        return self.ratings.by_item if is_all_rated else self.by_user.transposed(self.n_items)
 
     def closest_users(self, items: Keys, n: int) -> Keys:
         """The users whose histories overlap most with ``items``, then others if there are too few."""
-        items = items[items < self.interactions.n_items]
-        sizes = np.diff(self.interactions.offsets)
+        items, sizes = items[items < self.n_items], np.diff(self.by_user.offsets)
         shared = np.bincount(self._users_of_items.take(items).columns, minlength=len(sizes))
         users = np.flatnonzero(sizes)
         closeness = shared[users] / np.sqrt(sizes[users])
@@ -68,7 +76,11 @@ class CfIndexer:
                 has_imports = index.snapshot_seq >= min(state.bulk_seq, feedback.snapshot.seq)
                 if has_imports and index.state.changed_rows >= state.changed_rows:
                     return index
-                if has_imports and len(index.interactions) > _QUICK_PAIRS and index.state.model_seq >= state.model_seq:
+                if (
+                    has_imports
+                    and len(index.by_user.columns) > _QUICK_PAIRS
+                    and index.state.model_seq >= state.model_seq
+                ):
                     if time.monotonic() >= self._rested_at:
                         self._start_build(feedback, state)
                     return index

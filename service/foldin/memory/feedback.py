@@ -13,7 +13,7 @@ from foldin.memory.journal import Journal
 from foldin.memory.pairs import NO_PAIRS, PAIR, USERS, Pair, Pairs, Update
 from foldin.memory.snapshot import Snapshot
 from foldin.store.ids import Keys, digest
-from foldin_core.arrays import Doubles
+from foldin_core.arrays import Doubles, Offsets
 
 _Recent = tuple[int, bytes]
 """A changed pair's place in the snapshot, or -1, and its bytes, which are none once it is gone."""
@@ -44,7 +44,7 @@ class Feedback:
         self._pair_counts: dict[int, int] = {}
         self._revisions: dict[int, int] = {}
         self._erased: set[int] = set()
-        self._deleted: list[int] = []
+        self.deleted_items: list[int] = []
 
     def user_key(self, user_id: str) -> int:
         """0, which has no pairs, for an unknown user."""
@@ -68,7 +68,7 @@ class Feedback:
             pairs = np.frombuffer(b"".join(parts), PAIR)
         else:
             pairs = self.snapshot.pairs[start:stop]
-        return pairs[~np.isin(pairs["item"], self._deleted)] if self._deleted else pairs
+        return pairs[~np.isin(pairs["item"], self.deleted_items)] if self.deleted_items else pairs
 
     def pair(self, user: int, item: int) -> Pair:
         return Pair(item) if user in self._erased else self._find(user, item)[1]
@@ -84,8 +84,8 @@ class Feedback:
         present = Pair.of(pairs).is_present
         return np.append(users[unchanged], recent).astype(np.int32)[present], pairs[present]
 
-    def all_pairs(self, part: Snapshot | None = None) -> tuple[Keys, Pairs]:
-        """Every user and pair, in order; or the recent ones and a ``part`` of the snapshot."""
+    def with_recent_pairs(self, part: Snapshot) -> tuple[Keys, Pairs]:
+        """The users and pairs of a part of the snapshot, and the recent ones, in order."""
         recent = [
             (user, packed or _PACKED.pack(*Pair(item)))
             for user, items in self._recent.copy().items()
@@ -93,11 +93,25 @@ class Feedback:
         ]
         users = np.array([user for user, _ in recent], np.int32)
         pairs = np.frombuffer(b"".join(packed for _, packed in recent), PAIR)
-        return (part or self.snapshot).updated_pairs([Update(users, pairs)], list(self._erased), list(self._deleted))
+        return part.updated_pairs([Update(users, pairs)], list(self._erased), list(self.deleted_items))
+
+    def histories(self) -> tuple[Offsets, list[Pairs]]:
+        """Where each user's pairs begin, and all of them in parts, most of which are views of the snapshot.
+
+        They are by item within a user, and may include those of deleted items.
+        """
+        changed = {user: self.pairs(user) for user in sorted([*self._recent.copy().keys() | self._erased.copy()])}
+        sizes = np.diff(self.snapshot.offsets)
+        sizes = np.pad(sizes, (0, max(max(changed, default=0) + 1 - len(sizes), 0)))
+        starts, parts, done = np.append(0, sizes.cumsum()), [], 0
+        for user, pairs in changed.items():
+            parts += [self.snapshot.pairs[done : starts[user]], pairs.take(pairs["item"].argsort())]
+            sizes[user], done = len(pairs), starts[user + 1]
+        return np.append(0, sizes.cumsum()), [*parts, self.snapshot.pairs[done:]]
 
     def count_users(self) -> int:
         """Those with any feedback. After an item is deleted this scans the snapshot, until the next one is made."""
-        if not (deleted := self._deleted):
+        if not (deleted := self.deleted_items):
             return self._user_count
         places = np.flatnonzero(np.isin(self.snapshot.pairs["item"], deleted))
         users = set((np.searchsorted(self.snapshot.offsets, places, side="right") - 1).tolist())
@@ -115,7 +129,7 @@ class Feedback:
                 (self._erase_user if stone.kind == "users" else self._delete_item)(stone.key)
         for users, pairs, fields in changes.updates:
             for user, given in zip(users.tolist(), map(Pair._make, pairs.tolist()), strict=True):
-                if given.item not in self._deleted:
+                if given.item not in self.deleted_items:
                     place, old = self._find(user, given.item)
                     self._store(user, place, old, old._replace(**{name: getattr(given, name) for name in fields}))
 
@@ -168,7 +182,7 @@ class Feedback:
 
     def _delete_item(self, item: int) -> None:
         self._subtract(np.array([item], np.int32), self.tallies[[item]])
-        self._deleted, self.revision = [*self._deleted, item], new_revision()
+        self.deleted_items, self.revision = [*self.deleted_items, item], new_revision()
 
     def _subtract(self, items: Keys, tallies: Doubles) -> None:
         self.tallies[items] -= tallies

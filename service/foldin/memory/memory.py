@@ -19,7 +19,7 @@ from foldin.memory.placements import Placements
 from foldin.memory.predicates import Predicate
 from foldin.memory.snapshot import Snapshots
 from foldin.memory.trends import Trends
-from foldin.memory.user_cache import ListCache, User, UserCache
+from foldin.memory.user_cache import ListCache, PageCache, User, UserCache
 from foldin.settings import Settings
 from foldin.store.connection import Database, Transaction
 from foldin_core.serving import RatingProfile
@@ -86,6 +86,9 @@ class Memory:
 
     def lists(self) -> ListCache:
         return self._users.lists(self.feedback)
+
+    def pages(self) -> PageCache:
+        return self._users.pages(self.feedback)
 
     def rating_profile(self, user: int) -> RatingProfile | None:
         return self._users.rating_profile(user, self.active_model, self.feedback) if self.active_model else None

@@ -23,7 +23,7 @@ class Trends:
     def refresh(self) -> Model:
         """The stored model with the trends of now."""
         self._followed = self._feedback.revision, self._feedback.recent_rows
-        users, pairs = self._feedback.all_pairs(self._snapshot)
+        users, pairs = self._feedback.with_recent_pairs(self._snapshot)
         evidence = Pair.of(pairs).is_evidence
         return self._active.stored.advanced(users[evidence], to_history(pairs[evidence], self._active.row_of_key))
 

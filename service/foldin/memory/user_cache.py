@@ -2,13 +2,16 @@
 
 from collections import OrderedDict
 from collections.abc import Hashable
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from orjson import Fragment
 
 from foldin.memory.active_model import ActiveModel
 from foldin.memory.derived import Derived
 from foldin.memory.feedback import Feedback
 from foldin.memory.pairs import Pairs
-from foldin_core.serving import Ranked, RatingProfile
+from foldin.store.ids import Keys
+from foldin_core.serving import Ranked, RatingProfile, pause_between
 
 T = TypeVar("T")
 
@@ -30,14 +33,27 @@ class CachedList(NamedTuple):
     """The profile's, and the pause since then that the list was made for."""
     pause: int
 
+    def holds_at(self, at: int) -> bool:
+        return pause_between(self.latest, at) == self.pause
+
+
+class CachedPage(NamedTuple):
+    items: Fragment
+    keys: Keys
+    ranking: CachedList
+
 
 class UserCache:
     def __init__(self) -> None:
+        self._pages = Derived(lambda: PageCache(32 * 2**20))
         self._lists = Derived(lambda: ListCache(32 * 2**20))
         self._rating_profiles = Derived(lambda: _Latest[RatingProfile](4 * 2**20))
 
     def lists(self, feedback: Feedback) -> "ListCache":
         return self._lists.given(feedback.revision)
+
+    def pages(self, feedback: Feedback) -> "PageCache":
+        return self._pages.given(feedback.revision)
 
     def rating_profile(self, key: int, active: ActiveModel, feedback: Feedback) -> RatingProfile | None:
         """None without a rating model."""
@@ -53,14 +69,14 @@ class _Latest(Generic[T]):
     """For each key a value for one revision of its inputs, within a number of bytes. The oldest go first."""
 
     def __init__(self, budget: int) -> None:
-        self._entries: OrderedDict[Hashable, tuple[Hashable, T, int]] = OrderedDict()
+        self._entries: OrderedDict[Hashable, tuple[Any, T, int]] = OrderedDict()
         self._room = budget
 
-    def get(self, key: Hashable, revision: Hashable) -> T | None:
+    def get(self, key: Hashable, revision: object) -> T | None:
         entry = self._entries.get(key)
         return entry[1] if entry and entry[0] == revision else None
 
-    def add(self, key: Hashable, revision: Hashable, value: T, size: int) -> T:
+    def add(self, key: Hashable, revision: object, value: T, size: int) -> T:
         if outdated := self._entries.pop(key, None):
             self._room += outdated[2]
         self._entries[key] = revision, value, size + _OBJECT_BYTES
@@ -71,3 +87,4 @@ class _Latest(Generic[T]):
 
 
 ListCache = _Latest[CachedList]
+PageCache = _Latest[CachedPage]

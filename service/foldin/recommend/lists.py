@@ -3,10 +3,10 @@
 import time
 from collections.abc import Sequence
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
-from foldin import clock
 from foldin.errors import FoldinError
 from foldin.memory.catalogue import EVERYTHING
 from foldin.memory.memory import Memory
@@ -41,7 +41,7 @@ class _Request:
     ) -> None:
         self.memory, self.active, self.selection = selection.memory, selection.active, selection
         self.user, self.options, self.context, self.matrix = user, options, context, matrix
-        self.at = (clock.now() if options.at is None else options.at) // clock.SECOND
+        self.at = selection.at
         uses_model = self.active and (options.strategy != "rating" or self.active.model.rating)
         self.model_strategy = _BY_MODEL.get(options.strategy) if uses_model else None
         self._first: CachedList | None = None
@@ -62,12 +62,23 @@ class _Request:
             options.include_seen,
         )
         inputs = revision, self.active.revision
-        if (found := cache.get(key, inputs)) and pause_between(found.latest, self.at) == found.pause:
+        if (found := cache.get(key, inputs)) and found.holds_at(self.at):
             self._first = found
         picks = await selection.run(self._compute)
         if self._first and self._first is not found:
             cache.add(key, inputs, self._first, sum(column.nbytes for column in self._first.ranked))
         return picks
+
+    @property
+    def sole_source(self) -> CachedList | None:
+        """The model's ranking, if the list is made of that and the catalogue alone."""
+        first, selection = self._first, self.selection
+        if not (first and self.active and first.latest >= 0 and self.options.strategy == "best"):
+            return None
+        is_whole = len(first.ranked.rows) == first_depth(selection) and (
+            self.active.model.rating or not has_ratings(self.memory)
+        )
+        return first if is_whole and not (selection.has_rules or self.options.rotation or self.options.items) else None
 
     def reasons(self, picks: Picks, visible: Mask) -> Reasons:
         """For each pick."""
@@ -178,10 +189,15 @@ class _Request:
         return strongest_reasons(picks.keys, items, shares * picks.scores[:, None], visible, _REASONS)
 
 
-async def recommend(
-    memory: Memory, user: User, plan: Plan, candidates: Sequence[str] | None, elsewhere: Keys
-) -> tuple[list[Recommendation], Keys]:
-    """The page's items, none of which is ``elsewhere``, and the keys of the list up to the page's end."""
+class Page(NamedTuple):
+    items: list[Recommendation]
+    keys: Keys
+    """Of the list up to the page's end."""
+    sole_source: CachedList | None
+
+
+async def recommend(memory: Memory, user: User, plan: Plan, candidates: Sequence[str] | None, elsewhere: Keys) -> Page:
+    """None of its items is ``elsewhere``."""
     options, view, matrix = plan.options, plan.view, None
     if options.strategy == "together" and not options.items:
         raise FoldinError("invalid_request", "strategy together needs items: the page's item, or the cart.")
@@ -214,7 +230,7 @@ async def recommend(
     ]
     for item, (because, weights) in zip(items, reasons, strict=False):
         item["because"] = [_reason(memory, *reason, options) for reason in zip(because.tolist(), weights, strict=True)]
-    return finish_items(memory, items, keys, options, view), whole.keys
+    return Page(finish_items(memory, items, keys, options, view), whole.keys, request.sole_source)
 
 
 def _reason(memory: Memory, key: int, weight: float, options: RankingOptions) -> Reason:

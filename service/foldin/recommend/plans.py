@@ -62,6 +62,11 @@ class Plan(NamedTuple):
             options, rules, view, variant, active, user_id, user_hash, _read_cursor(asked.cursor, memory.state.secret)
         )
 
+    @property
+    def at(self) -> int:
+        """The moment that the list is for, in Unix seconds."""
+        return (clock.now() if self.options.at is None else self.options.at) // clock.SECOND
+
     def origin(self) -> Origin:
         comparison, number = self.variant[1:3] if self.variant else (0, 0)
         version = self.active.version.version if self.active else 0

@@ -7,7 +7,6 @@ from typing import Self, TypeVar, cast
 
 import numpy as np
 
-from foldin import clock
 from foldin.memory.catalogue import EVERYTHING, View
 from foldin.memory.eligibility import Eligible
 from foldin.memory.memory import Memory
@@ -37,7 +36,7 @@ class Selection:
 
     def __init__(self, memory: Memory, plan: Plan, eligible: Eligible, left_out: Keys) -> None:
         self.memory, self.options, self.earlier = memory, plan.options, plan.earlier
-        self.active, self.content = plan.active, memory.content.index
+        self.active, self.content, self.at = plan.active, memory.content.index, plan.at
         self.depth = plan.options.offset + plan.options.n
         self.left_out, self.revision = left_out, cast(int | None, eligible.revision)
         """The revision is equal for equal filters on the same items, and None if the request names items of its own."""
@@ -64,8 +63,9 @@ class Selection:
             selection.leave_out(memory.catalogue.item_keys(plan.options.exclude, EVERYTHING))
         selection.leave_out(plan.earlier)
         if plan.options.rotation and plan.user_hash is not None:
-            now = (clock.now() if plan.options.at is None else plan.options.at) // clock.SECOND
-            selection.sinking = memory.impressions.sinking(plan.user_hash, user.pairs, plan.options.rotation, now)
+            selection.sinking = memory.impressions.sinking(
+                plan.user_hash, user.pairs, plan.options.rotation, selection.at
+            )
         return selection
 
     @property

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
+import orjson
 
 from foldin.memory.catalogue import View
 from foldin.memory.memory import Memory
 from foldin.memory.placements import Variant
-from foldin.memory.user_cache import User
+from foldin.memory.user_cache import CachedPage, User
 from foldin.recommend import lists, similar
 from foldin.recommend.plans import Plan
+from foldin.recommend.predictions import has_ratings
 from foldin.results.counter import ListCounter
 from foldin.results.list_ids import new_list_id
 from foldin.schemas.answers import Recommendation, Recommendations, Served, SimilarItems
@@ -35,19 +37,34 @@ class Audience(NamedTuple):
     async def recommendations(self, asked: ListOptions) -> Recommendations:
         return (await self.page([asked]))[0]
 
+    async def cached_recommendations(self, asked: ListOptions, query: bytes) -> Recommendations:
+        """For a stored user. The items are kept as JSON, under the ``query`` that asked, while their inputs stand."""
+        memory, plan = self.memory, await Plan.of(self.memory, asked, self.user_id, self.view, None)
+        cache, key = memory.pages(), (self.user.key, query, self.view)
+        catalogue = memory.catalogue.journal.position, memory.feedback.journal.position
+        inputs = self.user.revision, plan.active and plan.active.revision, plan.variant, catalogue, has_ratings(memory)
+        if (found := cache.get(key, inputs)) and found.ranking.holds_at(plan.at):
+            return self._answer(plan, found.items, found.keys)
+        items, keys, ranking = await lists.recommend(memory, self.user, plan, None, NO_ROWS)
+        # Through a view, because what orjson returns holds kilobytes to spare.
+        text = bytes(memoryview(orjson.dumps(items, option=orjson.OPT_SERIALIZE_NUMPY)))
+        if ranking:
+            cache.add(key, inputs, CachedPage(orjson.Fragment(text), keys, ranking), len(text) + len(query))
+        return self._answer(plan, orjson.Fragment(text), keys)
+
     async def page(self, rows: Sequence[ListOptions]) -> list[Recommendations]:
         """No row has an item that one above it has."""
-        made, above = list[tuple[Plan, list[Recommendation], Keys]](), NO_ROWS
+        made, above = list[tuple[Plan, lists.Page]](), NO_ROWS
         for asked in rows:
-            for plan, _, keys in made[-1:]:
-                above = np.append(above, keys[plan.options.offset :])
+            for plan, page in made[-1:]:
+                above = np.append(above, page.keys[plan.options.offset :])
             plan = await Plan.of(self.memory, asked, self.user_id, self.view, self.draft)
             candidates = asked.candidates if isinstance(asked, Row) else None
-            made.append((plan, *await lists.recommend(self.memory, self.user, plan, candidates, above)))
-        return [
-            cast(Recommendations, {"items": items, "strategy": plan.options.strategy, **self.served(plan, keys)})
-            for plan, items, keys in made
-        ]
+            made.append((plan, await lists.recommend(self.memory, self.user, plan, candidates, above)))
+        return [self._answer(plan, page.items, page.keys) for plan, page in made]
+
+    def _answer(self, plan: Plan, items: list[Recommendation] | orjson.Fragment, keys: Keys) -> Recommendations:
+        return cast(Recommendations, {"items": items, "strategy": plan.options.strategy, **self.served(plan, keys)})
 
     async def similar_items(self, item_id: str, asked: SimilarOptions) -> SimilarItems:
         plan = await Plan.of(self.memory, asked, self.user_id, self.view, self.draft)

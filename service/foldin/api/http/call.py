@@ -77,6 +77,10 @@ class Call:
         await self.service.wait_for(seq)
         self.caller = await identify(self.service, self._headers)
 
+    @property
+    def query_string(self) -> bytes:
+        return bytes(self._scope["query_string"])
+
     def header(self, name: bytes) -> bytes:
         return self._headers.get(name, b"")
 

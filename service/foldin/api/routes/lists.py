@@ -70,7 +70,7 @@ async def get_recommendations(call: UserCall, user_id: PathId, query: Annotated[
     It reflects every write that this server has acknowledged. An unknown user gets popular items, labelled so.
     """
     _admit(call, [query])
-    return await _audience(call, user_id).recommendations(query)
+    return await _audience(call, user_id).cached_recommendations(query, call.query_string)
 
 
 @router.post("/v1/recommendations")
