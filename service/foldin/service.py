@@ -114,7 +114,8 @@ class Service:
         threadpool_limits(1)
         metrics.forget_dead_workers()
         warm_up()
+        gc.disable()
         memory = Memory(Database(self.settings), self.settings)
-        gc.collect()
+        gc.enable()
         gc.freeze()  # or every full collection would pause the server to walk numba's and the catalogue's objects
         return memory

@@ -48,7 +48,7 @@ class Catalogue:
         self.exists: Mask = np.zeros(1, np.bool_)
         self.recorded: Mask = np.zeros(1, np.bool_)
         self.hidden: Mask = np.zeros(1, np.bool_)
-        self.search = SearchText()
+        self.search = SearchText(self._texts_of)
         self._order: tuple[list[str], NDArray[np.int32]] = [""], np.zeros(1, np.int32)
         """The ids as they were last sorted, and the place of each key among them."""
         self.records: dict[int, ItemRow] = {}
@@ -146,6 +146,8 @@ class Catalogue:
         self.journal.add(keys)
         self.fields.follow(keys, before)
         self.categories.put(keys, [row.categories.encode() if row and row.categories else None for row in rows])
-        self.search.update(
-            {key: (row and row.title, self.ids[key], *categories_of(row)) for key, row in zip(keys, rows, strict=True)}
-        )
+        self.search.update(keys)
+
+    def _texts_of(self, key: int) -> Sequence[str | None]:
+        row = self.records.get(key)
+        return (row and row.title, self.ids[key], *categories_of(row)) if key < len(self.ids) else ()

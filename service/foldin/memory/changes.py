@@ -55,13 +55,13 @@ class Changes:
 
 
 def read_changes(
-    tx: Transaction, after: int, types: EventTypes, busy: BusyPairs, *, feedback_after: int = 0
+    tx: Transaction, after: int, types: EventTypes, busy: BusyPairs, *, feedback_after: int = 0, items_after: int = 0
 ) -> Changes:
-    """``feedback_after`` skips the ratings and events that a snapshot already holds."""
+    """``feedback_after`` skips the ratings and events that a snapshot holds, and ``items_after`` known items."""
     found = Changes(tx.state, busy_pairs=busy)
     if tx.state.seq <= after:
         return found
-    found.items = changes.changed_items(tx, after)
+    found.items = changes.changed_items(tx, max(after, items_after))
     found.tombstones = removal.tombstones_after(tx, after)
     if tx.state.keys_seq > after:
         found.keys = api_keys.list_keys(tx)

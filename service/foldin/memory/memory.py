@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 
 from foldin.memory.active_model import ActiveModel, load_active, load_named
 from foldin.memory.catalogue import Catalogue
@@ -21,6 +22,7 @@ from foldin.memory.snapshot import Snapshots
 from foldin.memory.trends import Trends
 from foldin.memory.user_cache import ListCache, PageCache, User, UserCache
 from foldin.settings import Settings
+from foldin.store.changes import changed_items
 from foldin.store.connection import Database, Transaction
 from foldin_core.serving import RatingProfile
 
@@ -45,16 +47,25 @@ class Memory:
         self._trends: Trends | None = None
         self._new_items: NewItems | None = None
         self._to_replay: list[Changes] | None = None
-        active = load_active(database, settings)
-        while True:
-            self.feedback = Feedback(Snapshots(database, settings).current())
+        with ThreadPoolExecutor(2) as pool:  # the cached files are checked while the items are read
+            model, snapshot = (
+                pool.submit(load_active, database, settings),
+                pool.submit(Snapshots(database, settings).current),
+            )
             with database.read() as tx:
-                if tx.state.weights_seq <= self.feedback.snapshot.seq:  # or they changed just now
+                known = Changes(tx.state, items=changed_items(tx, 0))
+            self.catalogue.apply(known)
+            self.content.apply(known)
+            self.catalogue.rank_ids()
+            active, self.feedback = model.result(), Feedback(snapshot.result())
+        while True:
+            with database.read() as tx:
+                if tx.state.weights_seq <= (seq := self.feedback.snapshot.seq):  # or they changed just now
                     self.event_types = EventTypes(tx)
-                    changes = read_changes(tx, 0, self.event_types, {}, feedback_after=self.feedback.snapshot.seq)
+                    changes = read_changes(tx, 0, self.event_types, {}, feedback_after=seq, items_after=known.state.seq)
                     break
+            self.feedback = Feedback(Snapshots(database, settings).current())
         self._apply_slice(changes)
-        self.catalogue.rank_ids()
         self.state, self._busy_pairs = changes.state, changes.busy_pairs
         """The state that memory has reached. Imported feedback and models may still be on their way."""
         self._follow_model(active)

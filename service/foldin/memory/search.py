@@ -1,7 +1,6 @@
 """The items' titles, ids and categories, arranged for searching."""
 
-from collections.abc import Mapping, Sequence
-from itertools import groupby
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -14,28 +13,28 @@ _BREAK = "\0"  # which no title holds
 
 
 class SearchText:
-    """Neighbouring keys share one string, so a search rules out most of them at once. Any thread may search."""
+    """Neighbouring keys share one string, so a search rules out most of them at once. Any thread may search.
 
-    def __init__(self) -> None:
-        self._pages: dict[int, str] = {}
+    ``texts_of`` gives a key's title, its id and then its other texts. A search joins those that have changed.
+    """
 
-    def update(self, texts: Mapping[int, Sequence[str | None]]) -> None:
-        """Each key's title, and then its other texts."""
-        for number, keys in groupby(sorted(texts), lambda key: key // _PAGE):
-            page = self._page(number)
-            for key in keys:
-                page[key % _PAGE] = searchable("\t".join([text or "" for text in texts[key]]))
-            self._pages[number] = _BREAK.join(page)
+    def __init__(self, texts_of: Callable[[int], Sequence[str | None]]) -> None:
+        self._texts_of = texts_of
+        self._pages: dict[int, list[str]] = {}
+        """Each is empty until a search fills it. A change puts another in its place, so none is filled too late."""
+
+    def update(self, keys: Iterable[int]) -> None:
+        self._pages |= {number: [] for number in {key // _PAGE for key in keys}}
 
     def holds(self, text: str, keys: Keys) -> Mask:
         """Whether each has every word of ``text``."""
-        words, own = searchable(text).split(), (self._page(key // _PAGE)[key % _PAGE] for key in keys.tolist())
-        return np.array([all(word in each for word in words) for each in own], np.bool_)
+        words = searchable(text).split()
+        return np.array([all(word in each for word in words) for each in map(self._text, keys.tolist())], np.bool_)
 
     def find(self, text: str) -> tuple[Keys, Mask]:
         """The keys that have every word, and whether the title holds them as a phrase, from a word on, or is the id."""
         words = searchable(text).split()
-        phrase, pages = " ".join(words), list(self._pages.items())
+        phrase, pages = " ".join(words), [(each[0], self._filled(*each)) for each in list(self._pages.items())]
         words = sorted(set(words), key=len, reverse=True)
         for word in words:
             pages = [(number, page) for number, page in pages if word in page]
@@ -50,5 +49,10 @@ class SearchText:
             as_phrase += [f" {phrase}" in f" {title}" or item_id == phrase for title, item_id, *_ in parts]
         return np.array(keys, np.int32), np.array(as_phrase, np.bool_)
 
-    def _page(self, number: int) -> list[str]:
-        return self._pages.get(number, _BREAK * (_PAGE - 1)).split(_BREAK)
+    def _text(self, key: int) -> str:
+        return searchable("\t".join([text or "" for text in self._texts_of(key)]))
+
+    def _filled(self, number: int, page: list[str]) -> str:
+        if not page:
+            page.append(_BREAK.join(map(self._text, range(number * _PAGE, (number + 1) * _PAGE))))
+        return page[0]

@@ -140,7 +140,8 @@ def feedback_of(tx: Transaction, user_keys: Sequence[int]) -> tuple[NDArray[Any]
 def changed_items(tx: Transaction, after: int) -> list[ItemRow]:
     if tx.state.items_seq <= after:
         return []
-    return [ItemRow._make(row) for batch in tx.batches(f"{SELECT_ITEMS} WHERE seq > ?", after) for row in batch]
+    batches = tx.batches(f"{SELECT_ITEMS} WHERE seq > ?", after) if after else tx.batches(SELECT_ITEMS)
+    return [ItemRow._make(row) for batch in batches for row in batch]
 
 
 def register_snapshot(tx: Transaction, name: str, seq: int) -> None:

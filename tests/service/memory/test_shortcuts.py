@@ -15,10 +15,12 @@ texts = st.text("abc ", max_size=8)
 @seeded
 @given(st.lists(st.dictionaries(st.integers(120, 135), st.none() | texts), max_size=4), texts.filter(str.strip))
 def test_a_title_search_finds_what_reading_every_title_would(updates, text):
-    titles, plain = SearchText(), {}
+    plain = {}
+    titles = SearchText(lambda key: (plain.get(key), ""))
     for update in updates:
-        titles.update({key: (title, "") for key, title in update.items()})
+        titles.find(text)
         plain |= update
+        titles.update(update)
     phrase = " ".join(text.split())
     expected = {
         key: f" {phrase}" in f" {title}"
