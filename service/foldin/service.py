@@ -28,6 +28,15 @@ from foldin_core.serving import warm_up
 T = TypeVar("T")
 
 _AFTER_SECONDS, _SETTLE_SECONDS = 10.0, 600.0
+_LOADING_KERNELS_SECONDS = 3.0
+
+
+async def _warm_up() -> None:
+    compiling = asyncio.create_task(asyncio.to_thread(warm_up))
+    if not (await asyncio.wait([compiling], timeout=_LOADING_KERNELS_SECONDS))[0]:
+        log.info("compiling numeric code, which takes about ten seconds at the first start")
+    await compiling
+    gc.freeze()
 
 
 class Service:
@@ -51,7 +60,10 @@ class Service:
 
     async def run(self, stop: asyncio.Event) -> None:
         """Load, then keep everything going until ``stop``. Writes that are queued by then are still committed."""
+        warming = asyncio.create_task(_warm_up())
         memory = await asyncio.to_thread(self._load)
+        if memory.active_model:  # otherwise the first training compiles its own kernels meanwhile
+            await warming
         self.writer = Writer(self.settings, memory)
         self.counter = ListCounter(memory.state.seq)
         self._upkeep = Upkeep(self.settings, self.writer, self.counter)
@@ -67,7 +79,7 @@ class Service:
             self.stopping = True
             self.scheduler.stop()
             self._upkeep.stop()
-            await asyncio.gather(upkeep, asyncio.to_thread(self.scheduler.join))
+            await asyncio.gather(upkeep, warming, asyncio.to_thread(self.scheduler.join))
             with suppress(FoldinError):
                 await self.counter.flush(self.memory)
             self.writer.stop()
@@ -113,7 +125,6 @@ class Service:
     def _load(self) -> Memory:
         threadpool_limits(1)
         metrics.forget_dead_workers()
-        warm_up()
         gc.disable()
         memory = Memory(Database(self.settings), self.settings)
         gc.enable()

@@ -3,12 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from foldin_core.arrays import Floats, Rows
+from foldin_core.arrays import Floats, Offsets, Rows, Seconds
 from foldin_core.kernels import kernel
 from foldin_core.kernels.algebra import cholesky, cholesky_solve, dot, upper_gram
 from foldin_core.kernels.prefetch import prefetch
+from foldin_core.kernels.recent import age_keys, latest_places
 from foldin_core.kernels.simd import STRIP
 
+ItemTables = tuple[Floats, Floats, Floats, Floats]
 _AHEAD = 6
 
 
@@ -107,8 +109,8 @@ def solve_posterior(
 @kernel
 def predict_rows(
     rows: Rows,
-    trained: tuple[Floats, Floats, Floats, Floats],
-    new: tuple[Floats, Floats, Floats, Floats],
+    trained: ItemTables,
+    new: ItemTables,
     unknown: tuple[Floats, Floats],
     user: tuple[Floats, Floats, Floats, float, int],
     free: Floats,
@@ -141,3 +143,36 @@ def predict_rows(
         margin = unit_margin * np.sqrt(spread)
         out[0, n], out[1, n], out[2, n] = rating, max(rating - margin, low), min(rating + margin, high)
         basis[n] = (user_count == 0) + 2 * (not known or counts[row] == 0)
+
+
+@kernel
+def predict_users(
+    histories: tuple[Offsets, Rows, Floats, Floats, Seconds],
+    asked: tuple[Offsets, Rows],
+    most: int,
+    choices: tuple[Floats, Floats, bool],
+    prior: Floats,
+    rule: tuple[float, float, float, float, float],
+    rounds: int,
+    trained: ItemTables,
+    new: ItemTables,
+    unknown: tuple[Floats, Floats],
+    scale: tuple[float, float, float, float],
+    out: Floats,
+    basis: NDArray[np.uint8],
+) -> None:
+    """`prior_mean`, `solve_posterior` and `predict_rows` for each user, from the ``most`` latest of their history."""
+    (offsets, items, ratings, strengths, times), (starts, rows) = histories, asked
+    for user in range(len(starts) - 1):
+        own, wanted = slice(offsets[user], offsets[user + 1]), slice(starts[user], starts[user + 1])
+        order = np.argsort(age_keys(items[own], times[own]))
+        order = latest_places(order, items[own], ratings[own], strengths[own], len(trained[2]), most)
+        recent = items[own][order], ratings[own][order]
+        mean, _ = prior_mean(recent[0], recent[1], *choices, prior[0])
+        x, lower, _, weight, rated = solve_posterior(
+            *recent, (trained[0], trained[1], trained[3]), mean, prior, rule, rounds
+        )
+        vector = x * np.float32(rule[1])
+        vector[0] += np.float32(rule[0])
+        profile = vector, x, lower, 1 / weight, rated
+        predict_rows(rows[wanted], trained, new, unknown, profile, prior[3], scale, out[:, wanted], basis[wanted])

@@ -16,10 +16,10 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from foldin_core.arrays import Floats, Rows
+from foldin_core.arrays import Floats, Offsets, Rows
 from foldin_core.data.interactions import History
-from foldin_core.data.recent import recent_part
-from foldin_core.kernels.rating_serving import predict_rows, prior_mean, solve_posterior
+from foldin_core.data.recent import HISTORY_LIMIT, recent_part
+from foldin_core.kernels.rating_serving import ItemTables, predict_rows, predict_users, prior_mean, solve_posterior
 
 Basis = Literal["personal", "item_average", "user_average", "global_average"]
 BASES: tuple[Basis, ...] = get_args(Basis)
@@ -134,9 +134,8 @@ class RatingModel:
     def solve_user(self, recent: History) -> RatingProfile:
         """`fold_in` for a history's `recent_part`."""
         items = self.item_vectors, self.item_variances, self.item_weights
-        mean, rounds = self._prior_mean(recent)[0], _NOISE_ROUNDS if self.doubt else 1
         x, lower, weight, next_weight, rated = solve_posterior(
-            recent.items, recent.ratings, items, mean, self.user_prior, self._rule, rounds
+            recent.items, recent.ratings, items, self._prior_mean(recent)[0], self.user_prior, self._rule, self._rounds
         )
         vector = x * self.deviation
         vector[USER_BIAS] += self.offset
@@ -162,17 +161,18 @@ class RatingModel:
     def predict(self, profile: RatingProfile, rows: Rows, new: NewRatingItems | None = None) -> Predictions:
         """Row -1 is an unknown item, which gets the prior of items; for an unknown user too, that is the mean."""
         out, basis = np.empty((3, len(rows)), np.float32), np.empty(len(rows), np.uint8)
-        predict_rows(
-            rows,
-            (self.item_vectors, self.item_variances, self.item_counts, self.item_weights),
-            (new or self._no_new_items)[:],
-            self.unrated_item[:2],
-            (profile.vector, profile.mean, profile.lower, profile.noise, profile.rated),
-            self.user_prior[3],
-            (self.low, self.high, self.mean, _DEVIATIONS_FOR_90_PERCENT * self.deviation),
-            out,
-            basis,
-        )
+        user = profile.vector, profile.mean, profile.lower, profile.noise, profile.rated
+        predict_rows(rows, *self._items(new), user, self.user_prior[3], self._scale, out, basis)
+        return Predictions(out[0], out[1], out[2], basis)
+
+    def predict_many(
+        self, offsets: Offsets, pairs: History, starts: Offsets, rows: Rows, new: NewRatingItems | None = None
+    ) -> Predictions:
+        """`fold_in` and `predict` in one pass. ``offsets`` and ``starts`` give each user's first pair and row."""
+        out, basis = np.empty((3, len(rows)), np.float32), np.empty(len(rows), np.uint8)
+        users = (offsets, *pairs[:4]), (starts, rows), HISTORY_LIMIT
+        solving = self._choices, self.user_prior, self._rule, self._rounds
+        predict_users(*(*users, *solving, *self._items(new), self._scale, out, basis))
         return Predictions(out[0], out[1], out[2], basis)
 
     def contributions(
@@ -212,6 +212,23 @@ class RatingModel:
         return self.offset, self.deviation, self.doubt, self.noise_precision, NOISE_BELIEF
 
     @cached_property
+    def _rounds(self) -> int:
+        return _NOISE_ROUNDS if self.doubt else 1
+
+    @cached_property
+    def _choices(self) -> tuple[Floats, Floats, bool]:
+        return self.choice_effects, self.choice_saliences, self.events_are_choices
+
+    @cached_property
+    def _scale(self) -> tuple[float, float, float, float]:
+        return self.low, self.high, self.mean, _DEVIATIONS_FOR_90_PERCENT * self.deviation
+
+    def _items(self, new: NewRatingItems | None) -> tuple[ItemTables, ItemTables, tuple[Floats, Floats]]:
+        """The trained ones, the new ones and an unknown one."""
+        trained = self.item_vectors, self.item_variances, self.item_counts, self.item_weights
+        return trained, (new or self._no_new_items)[:], self.unrated_item[:2]
+
+    @cached_property
     def _no_new_items(self) -> NewRatingItems:
         return NewRatingItems.stack(self, [])
 
@@ -225,8 +242,7 @@ class RatingModel:
         return vector[FIRST_FACTOR:] * np.float32(self.deviation**0.5), float(vector[bias]) * self.deviation
 
     def _prior_mean(self, recent: History) -> tuple[Floats, Floats]:
-        choices = self.choice_effects, self.choice_saliences, self.events_are_choices
-        return prior_mean(recent.items, recent.ratings, *choices, self.user_prior[0])
+        return prior_mean(recent.items, recent.ratings, *self._choices, self.user_prior[0])
 
 
 def _variances(lower: Floats, prior: Floats) -> Floats:

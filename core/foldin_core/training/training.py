@@ -1,6 +1,6 @@
 """From interactions to a model: a trial on a holdout, where the scorer is learned, and then a fit to everything."""
 
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from foldin_core.data.blocks import Histories, shards
 from foldin_core.data.sparse_rows import SparseRows
-from foldin_core.data.threads import thread_pool
+from foldin_core.data.threads import available_cores, thread_pool
 from foldin_core.errors import TrainingError
 from foldin_core.model import Model
 from foldin_core.progress import Progress, part_of, unwatched
@@ -71,11 +71,16 @@ def train(
             not previous or len(data) >= _GROWTH_TO_LEARN_AGAIN * learned_on or _kind_differs(data, content, previous)
         )
 
-    trial_end = 0.65 if tune else 0.3
     with thread_pool(threads) as pool:
         fitter = _Fitter(data, content, settings, pool)
-        trial = _try_out(fitter, scorer, tune, part_of(progress, 0, trial_end))
-        model = fitter.fit(trial.scorer, part_of(progress, trial_end, 1))
+        split = hold_out(data, settings.seed, _LESSONS * tune + _QUESTIONS_FOR_FIGURES, to_learn=tune)
+        if tune or (threads or available_cores()) == 1:
+            trial = _try_out(fitter, split, scorer, tune, part_of(progress, 0, 0.6))
+            model = fitter.fit(trial.scorer, part_of(progress, 0.6, 1))
+        else:  # the fit need not wait for a scorer, and each of the two leaves cores idle at times
+            with ThreadPoolExecutor(1) as beside:
+                trying = beside.submit(_try_out, fitter, split, scorer, tune, unwatched)
+                model, trial = fitter.fit(scorer, progress), trying.result()
         if orders:
             model = replace(model, baskets=Baskets.fit(orders, data.n_items, Clock.of(data), content, pool))
     if not np.isfinite(model.trained.vectors.norms).all() or not np.isfinite(model.reach.links.values).all():
@@ -112,9 +117,8 @@ class _Fitter(NamedTuple):
         return replace(model, signals=signals)
 
 
-def _try_out(whole: _Fitter, scorer: Scorer | None, tune: bool, progress: Progress) -> _Trial:
-    data, content, settings, _ = whole
-    split = hold_out(data, settings.seed, _LESSONS * tune + _QUESTIONS_FOR_FIGURES, to_learn=tune)
+def _try_out(whole: _Fitter, split: Split | None, scorer: Scorer | None, tune: bool, progress: Progress) -> _Trial:
+    data, content, *_ = whole
     if split is None:
         return _Trial(None if tune else scorer)
     fitter = whole._replace(data=split.training, content=content and content.take(split.items))

@@ -7,6 +7,7 @@ import signal
 import socket
 import sys
 import tempfile
+import threading
 import traceback
 from importlib import import_module
 from pathlib import Path
@@ -80,6 +81,8 @@ def demo(host: str, port: int) -> None:
         os.environ["FOLDIN_DATA_DIR"] = folder
         settings, database = terminal.start(serving=True)
         click.echo("Training on generated ratings of invented films. The first run also compiles, which takes a while.")
+        # Imported only now that numba knows where to cache. It compiles while the training does.
+        threading.Thread(target=import_module("foldin_core.serving").warm_up, daemon=True).start()
         for kind, path in (paths := sample.write_files(Path(folder))).items():
             import_file(settings, kind, path, path.name, ReadOptions(), lambda _: None)
         with terminal.progress_bar("Training") as report:

@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain, pairwise
 from typing import Literal, cast
 
 import numpy as np
@@ -11,13 +12,15 @@ from foldin.errors import FoldinError
 from foldin.memory.active_model import ActiveModel
 from foldin.memory.catalogue import View
 from foldin.memory.memory import Memory
-from foldin.memory.pairs import EVENTS, RATING_SUM, RATINGS, Pair, Pairs, to_history
+from foldin.memory.pairs import EVENTS, PAIR, RATING_SUM, RATINGS, Pair, Pairs, to_history
 from foldin.schemas.answers import Prediction
 from foldin.schemas.list_options import CF_STRATEGIES, StrategyOptions
 from foldin.store.ids import Keys
+from foldin_core.arrays import Offsets
 from foldin_core.serving import BASES, Basis, NeighbourSettings, Predictions, RatingProfile
 
-_USERS_BETWEEN_PAUSES = 16
+_FEW_USERS = 16
+"""So many fold-ins may hold the event loop."""
 
 
 def has_ratings(memory: Memory) -> bool:
@@ -70,33 +73,52 @@ async def _predict_by_neighbours(memory: Memory, user: int, keys: Keys, options:
     return Predictions(ratings.clip(matrix.low, matrix.high), unknown, unknown, basis)
 
 
+def _predict_many(memory: Memory, active: ActiveModel, users: list[int], starts: Offsets, keys: Keys) -> Predictions:
+    assert active.model.rating
+    histories = list(map(memory.feedback.pairs, users))
+    pairs = np.frombuffer(b"".join([each.view(np.uint8).data for each in histories]), PAIR)
+    offsets = np.cumsum([0, *map(len, histories)])
+    offsets -= np.flatnonzero(~Pair.of(pairs).is_evidence).searchsorted(offsets)
+    history, new = to_history(pairs, active.row_of_key), active.model.new_ratings
+    return active.model.rating.predict_many(offsets, history, starts, active.rows(keys), new)
+
+
+async def _predict_each(
+    memory: Memory, users: list[int], starts: Offsets, keys: Keys, options: StrategyOptions
+) -> Predictions:
+    parts = []
+    for count, (user, own) in enumerate(zip(users, pairwise(starts.tolist()), strict=True), 1):
+        if options.strategy in CF_STRATEGIES:
+            parts.append(await _predict_by_neighbours(memory, user, keys[slice(*own)], options))
+        else:
+            known = memory.rating_profile(user) or memory.feedback.pairs(user)
+            parts.append(predict_items(memory, memory.active_model, known, keys[slice(*own)]))
+        if count % _FEW_USERS == 0:
+            await asyncio.sleep(0)
+    return parts[0] if len(parts) == 1 else Predictions._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
 async def predict(
     memory: Memory, pairs: Sequence[tuple[str, str]], options: StrategyOptions, view: View
 ) -> list[Prediction]:
     """A prediction for each (user id, item id), in order."""
     require_ratings(memory, "A prediction")
+    if not pairs:
+        return []
     places: defaultdict[str, list[int]] = defaultdict(list)
     for place, (user_id, _) in enumerate(pairs):
         places[user_id].append(place)
-    answers: dict[int, Prediction] = {}
-    for count, (user_id, own) in enumerate(places.items(), 1):
-        user = memory.feedback.user_key(user_id)
-        keys = memory.catalogue.item_keys([pairs[place][1] for place in own], view)
-        if options.strategy in CF_STRATEGIES:
-            predicted = await _predict_by_neighbours(memory, user, keys, options)
-        else:
-            known = memory.rating_profile(user) or memory.feedback.pairs(user)
-            predicted = predict_items(memory, memory.active_model, known, keys)
-        for place, rating, low, high, basis in zip(own, *predicted[:3], predicted.basis.tolist(), strict=True):
-            item_id = pairs[place][1]
-            answers[place] = {
-                "user_id": user_id,
-                "item_id": item_id,
-                "rating": rating,
-                "low": low,
-                "high": high,
-                "basis": BASES[basis],
-            }
-        if count % _USERS_BETWEEN_PAUSES == 0:
-            await asyncio.sleep(0)
-    return [answers[place] for place in range(len(pairs))]
+    order, active = list(chain.from_iterable(places.values())), memory.active_model
+    users, starts = list(map(memory.feedback.user_key, places)), np.cumsum([0, *map(len, places.values())])
+    keys = memory.catalogue.item_keys([pairs[place][1] for place in order], view)
+    if len(users) > _FEW_USERS and active and active.model.rating and options.strategy not in CF_STRATEGIES:
+        found = await asyncio.to_thread(_predict_many, memory, active, users, starts, keys)
+    else:
+        found = await _predict_each(memory, users, starts, keys, options)
+    ratings, lows, highs, bases = (column[np.argsort(order)] for column in found) if len(users) > 1 else found
+    return [
+        {"user_id": user_id, "item_id": item_id, "rating": rating, "low": low, "high": high, "basis": BASES[basis]}
+        for (user_id, item_id), rating, low, high, basis in zip(
+            pairs, ratings, lows, highs, bases.tolist(), strict=True
+        )
+    ]

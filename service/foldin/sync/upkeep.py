@@ -19,6 +19,7 @@ from foldin.settings import Settings
 from foldin.store import counts, removal
 from foldin.store.connection import CHUNK_SECONDS, Database, let_others_write
 from foldin.sync.writer import Writer
+from foldin_core.serving import warm_up
 
 _TICK_SECONDS = 0.5
 _RECENT_ROWS = 100_000
@@ -70,6 +71,7 @@ class Upkeep:
     async def _load_model(self) -> None:
         memory = self._writer.memory
         if memory.state.active_version != (memory.model_version or 0):
+            await asyncio.to_thread(warm_up)  # which the start may not have waited for
             active = await asyncio.to_thread(load_active, memory.database, self._settings)
             await self._writer.catch_up()  # the catalogue must know every item of the model
             await memory.replace_model(active)

@@ -139,3 +139,12 @@ def test_a_new_item_gets_its_vectors_however_many_came_before_it(sqlite_site):
     server.post("/v1/events", views[10_000:])
     for item in ("new10001", "new0"):
         eventually(lambda item=item: server.http.get(f"/v1/items/{item}/vector").is_success, timeout=60)
+
+
+def test_predictions_for_many_users_at_once_are_those_for_each_alone(server, user):
+    server.post("/v1/events", {"user_id": user, "item_id": "a1", "type": "dismiss"})
+    server.rate(user, {"b1": 5})
+    users = [user, "nobody", *(f"fan-{group}{number}" for group in "ab" for number in range(9))]
+    pairs = [{"user_id": each, "item_id": item} for item in ("a3", "nothing", "b4") for each in users]
+    together = server.post("/v1/predictions", {"pairs": pairs})["predictions"]
+    assert together == [pytest.approx(server.prediction(**pair), abs=1e-5) for pair in pairs]
