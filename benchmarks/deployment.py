@@ -55,7 +55,11 @@ def write_csv(dataset: Dataset, path: Path) -> Path:
 
 @contextmanager
 def empty_site(database_url: str | None = None) -> Iterator[Site]:
-    with tempfile.TemporaryDirectory(prefix="foldin-benchmark-") as folder, Site(Path(folder), database_url) as site:
+    """With every setting as shipped, scheduled retraining too."""
+    with (
+        tempfile.TemporaryDirectory(prefix="foldin-benchmark-") as folder,
+        Site(Path(folder), database_url, retrain_interval=None) as site,
+    ):
         yield site
 
 

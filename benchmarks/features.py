@@ -2,24 +2,35 @@
 
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from statistics import median
 
 import numpy as np
+import psutil
 
 from benchmarks.deployment import seconds
-from tests.support.site import Server, Site
+from tests.support.site import Server, Site, eventually
 
 Timings = dict[str, float]
 """Milliseconds, by job."""
 
 
+def write_catalogue(site: Site, items: list[str]) -> Path:
+    records = (f"{item},Title of {item},c{n % 100},{n % 997 / 10},b{n % 50}\n" for n, item in enumerate(items))
+    return site.write("catalogue.csv", "item_id,title,categories,price,brand\n" + "".join(records))
+
+
 def time_features(site: Site) -> Timings:
     random = np.random.default_rng(0)
     users, items = ((site.folder / f"{name}.txt").read_text().split() for name in ("users", "items"))
-    records = (f"{item},Title of {item},c{n % 100}\n" for n, item in enumerate(items))
-    catalogue = site.write("catalogue.csv", "item_id,title,categories\n" + "".join(records))
+    catalogue = write_catalogue(site, items)
     importing = {"`foldin import items`": 1000 * seconds(lambda: site.json("import", "items", catalogue))}
     server = site.serve()
+    process = psutil.Process(server.process.pid)
+    importing["Reading all content, after a start"] = 1000 * seconds(
+        lambda: eventually(lambda: process.cpu_percent(1) < 10, 600)
+    )
+    server.put("/v1/admin/placements/home", {"variants": [{"name": "a"}, {"name": "b", "options": {"rotation": 0.3}}]})
 
     def some(ids: list[str], count: int) -> list[str]:
         return [ids[at] for at in random.integers(len(ids), size=count)]
@@ -44,6 +55,10 @@ def time_features(site: Site) -> Timings:
         "A list": lists(),
         "A list of 1,000": lists(n=1000),
         "A list in a category of 1%": lists(category="c7"),
+        "The first list that names a field": typical(lambda user: server.top(user, filter="price < 50"), count=1),
+        "A list with a filter and a limit": lists(filter="price < 50", limit_per='{"brand": 2}'),
+        "A list through an experiment": lists(placement="home"),
+        "A page of three rows": typical(lambda user: server.post("/v1/pages", {"user_id": user, "rows": [{}] * 3})),
         "A list with reasons and details": lists(explain=True, details=True),
         "A list with diversity": lists(diversity=0.5),
         "A list by rating": lists(strategy="rating"),
@@ -56,7 +71,11 @@ def time_features(site: Site) -> Timings:
             lambda _: server.post("/v1/predictions", pairs(some(users, 1000))), count=3
         ),
         "Similar items": typical(lambda item: server.get(f"/v1/items/{item}/similar"), items),
+        "The first title search": typical(lambda item: server.get("/v1/items", q=item), items, count=1),
         "A title search": typical(lambda item: server.get("/v1/items", q=item[:-1]), items, count=5),
+        "An item's feedback": typical(lambda item: server.get(f"/v1/items/{item}/feedback"), items, count=5),
+        "All metadata fields": typical(lambda _: server.get("/v1/admin/fields"), count=1),
+        "The results of 30 days": typical(lambda _: server.get("/v1/admin/results"), count=3),
         "The first CF request, which builds an index": typical(
             lambda user: server.top(user, strategy="user_cf"), count=1
         ),

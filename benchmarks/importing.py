@@ -1,14 +1,17 @@
-"""`foldin import` against the database's own bulk path into the same indexed table."""
+"""`foldin import` and `foldin export` against the database's own bulk path and dump, for the same table."""
 
 import subprocess
 import time
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks import datasets, report
 from benchmarks.datasets import Dataset
-from benchmarks.deployment import empty_site, write_csv
+from benchmarks.deployment import empty_site, seconds, write_csv
+from benchmarks.features import write_catalogue
 from benchmarks.report import Row
 from tests.support.postgres import Postgres
 from tests.support.site import Site
@@ -57,6 +60,27 @@ def _import(site: Site, file: Path) -> tuple[float, float]:
     return time.perf_counter() - start, peak / 1e6
 
 
+def _export_rows(site: Site, database: str) -> Iterator[Row]:
+    dump = ["sqlite3", site.data_dir / "foldin.db", ".dump ratings"]
+    if site.database_url:
+        dump = ["pg_dump", "--data-only", "--table=ratings", site.database_url]
+    with (site.folder / "dump").open("wb") as file:
+        theirs = seconds(lambda: subprocess.run(dump, stdout=file, check=True))
+    for extension in ("jsonl", "csv", "parquet"):
+        ours = seconds(partial(site.json, "export", "ratings", f"out.{extension}"))
+        yield Row(f"Export to {extension}, {database}", dump[0], ours, theirs, "s", theirs / ours, 0.5)
+
+
+def _items_row(tenth: int) -> Row:
+    def taken(count: int) -> float:
+        with empty_site() as site:
+            file = write_catalogue(site, [f"i{number}" for number in np.random.default_rng(0).permutation(count)])
+            return seconds(lambda: site.json("import", "items", file))
+
+    ours, most = taken(10 * tenth), 12 * taken(tenth)
+    return Row(f"Import of {10 * tenth:,} items", "12 times a tenth's", ours, most, "s", most / ours, 1)
+
+
 def run(data: Path, quick: bool) -> list[Row]:
     dataset = datasets.generate(*((1_000_000, 20_000, 10_000) if quick else (10_000_000, 200_000, 100_000)))
     rows = []
@@ -68,13 +92,14 @@ def run(data: Path, quick: bool) -> list[Row]:
         ):
             with empty_site(new_url()) as site:
                 ours, megabytes = _import(site, file)
+                rows += _export_rows(site, name)
             with empty_site(new_url()) as site:
                 theirs = _bulk_seconds(site, dataset)
             rows.append(
                 Row(f"Import of {len(dataset):,} rows, {name}", path, ours, theirs, "s", theirs / ours, 1 / 2.5)
             )
             rows.append(Row("Its peak memory", "1 GB", megabytes, 1000, "MB", 1000 / megabytes, 1))
-    return rows
+    return [*rows, _items_row(len(dataset.item_ids))]
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Implicit ALS against irspack and implicit, exact top-10 against faiss and implicit, and how training scales."""
+"""Implicit ALS against irspack and implicit, a top-10 against faiss and implicit, and how training scales."""
 
 import time
 import tracemalloc
@@ -143,12 +143,12 @@ def _top_ten_rows(model: Model, data: Interactions) -> list[Row]:
                 times.append(_seconds(lambda: [ask(user) for user in range(len(users))], 2))
         return 1000 * min(times) / len(users)
 
-    ours = milliseconds(lambda user: model.recommend(profiles[user], 10, exclude=histories[user].items))
+    ours = milliseconds(lambda user: model.rank(profiles[user], 10, exclude=histories[user].items))
     peers = {
         "faiss flat": milliseconds(lambda user: index.search(peer.user_factors[user : user + 1], 10)),
         "implicit": milliseconds(lambda user: peer.recommend(user, seen_by[user], 10)),
     }
-    job = f"One exact top-10 of {data.n_items:,} items (generated)"
+    job = f"One top-10 of {data.n_items:,} items (generated)"
     return [Row(job, name, ours, theirs, "ms", theirs / ours, 5) for name, theirs in peers.items()]
 
 

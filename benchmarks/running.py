@@ -37,7 +37,7 @@ def endurance_rows(data: Path, retrains: int, idle_seconds: int) -> Iterator[Row
 
     with empty_site() as site:
         import_dataset(site, datasets.load(data, "ml-latest-small"))
-        server = site.serve(retrain_interval=None)
+        server = site.serve()
         process = psutil.Process(server.process.pid)
         for number in range(1, retrains + 1):
             server.rate(f"new{number}", {"1": 5})

@@ -20,7 +20,7 @@ from benchmarks.report import Row
 from foldin_core import Recommender
 
 EPOCHS = 10
-"""The fewest that SASRec needed on any of these sets."""
+"""About what SASRec is recorded as needing on amazon-beauty."""
 
 
 def _fit(dataset: Dataset) -> Recommender:

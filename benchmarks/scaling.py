@@ -5,6 +5,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import psutil
@@ -62,16 +63,17 @@ def memory_rows(site: Site, pairs: int) -> Iterator[Row]:
     yield Row("What a second worker adds", "a third", added, one / 3, "MB", one / 3 / added, 1)
 
 
-def first_run(site: Site) -> features.Timings:
+def first_run(data: Path) -> Row:
     """With no compiled kernels in the cache."""
-    os.environ["NUMBA_CACHE_DIR"] = str(site.folder / "kernels")
-    try:
-        return {
-            "The first start, which compiles": 1000 * seconds(lambda: site.serve().kill()),
-            "The first training, which compiles": 1000 * retrain(site).seconds,
-        }
-    finally:
-        del os.environ["NUMBA_CACHE_DIR"]
+
+    def work() -> None:
+        site.json("import", "ratings", data.absolute() / "ml-latest-small" / "ratings.csv")
+        server = site.serve()
+        eventually(lambda: server.recommendations("1")[0]["source"] == "personal")
+
+    with empty_site() as site, patch.dict(os.environ, NUMBA_CACHE_DIR=str(site.folder / "kernels")):
+        taken = seconds(work)
+    return Row("From a new installation to a personal list, ml-latest-small", "", taken, np.nan, "s", np.nan, None)
 
 
 def cold_retrain(site: Site) -> Cost:
@@ -101,7 +103,7 @@ def measure(
             yield from memory_rows(site, len(dataset))
             with baseline_server(site, dataset) as baseline:
                 server = site.serve()
-                yield from list_rows(site, (server, baseline), 10)
+                yield from list_rows(site, (server, baseline), 10 if shape == MEDIUM else 60)
                 server.stop()
         timings[size] = own | features.time_features(site)
         if shape != LARGE:
@@ -109,8 +111,6 @@ def measure(
                 lambda: site.json("export", "ratings", "out.parquet")
             )
         timings[size]["A retrain's peak memory (MB)"] = ours.megabytes
-        if shape == SMALL:
-            features.print_timings({size: first_run(site)})
 
 
 def growth_rows(size: str, whole: Cost, tenth: Cost) -> Iterator[Row]:
@@ -122,13 +122,18 @@ def growth_rows(size: str, whole: Cost, tenth: Cost) -> Iterator[Row]:
 
 
 def run(data: Path, quick: bool) -> list[Row]:
-    rows: list[Row] = []
+    rows = [first_run(data)]
     timings: dict[str, features.Timings] = {}
     costs: dict[object, Cost] = {}
     for shape in (SMALL, TENTH, MEDIUM) if quick else (SMALL, TENTH, MEDIUM, LARGE):
         rows += measure(shape, timings, costs)
         print(f"{shape[0]:,} rows: done", file=sys.stderr)
-    rows += growth_rows("10M", costs[MEDIUM], costs[TENTH])
+    _, tenth, whole, *_ = timings.values()
+    steepest = sorted(whole, key=lambda job: tenth[job] / whole[job])[:3]
+    rows += [
+        Row(job, "12 times a tenth's", whole[job], 12 * tenth[job], "", 12 * tenth[job] / whole[job], 1)
+        for job in steepest
+    ]
     if not quick:
         with empty_site() as site:
             import_dataset(site, datasets.generate(*TENTH_OF_LARGE))

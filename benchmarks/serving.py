@@ -1,12 +1,14 @@
 """Lists and writes over HTTP against the baseline service, one process each, with wrk on loopback."""
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 
 from benchmarks import datasets, report
 from benchmarks.datasets import Dataset
-from benchmarks.deployment import Load, baseline_server, empty_site, import_dataset, wrk
+from benchmarks.deployment import Load, baseline_server, empty_site, import_dataset, import_rows, seconds, wrk
 from benchmarks.report import Row
 from tests.support.postgres import Postgres
 from tests.support.site import Server, Site
@@ -31,6 +33,19 @@ def list_rows(site: Site, servers: tuple[Server, Server], target: float) -> Iter
     ours, theirs = in_turns(site, servers, "list")
     yield rate_row(f"Lists over HTTP, {size}", ours.per_second, theirs.per_second, target)
     yield Row("Their p99", BASELINE, ours.p99_ms, theirs.p99_ms, "ms", theirs.p99_ms / ours.p99_ms, 1)
+
+
+def first_list_row(site: Site, servers: tuple[Server, Server]) -> Row:
+    """One request at a time. The baseline's list does not follow the write, so it gets none."""
+    users, items = ((site.folder / f"{name}.txt").read_text().split() for name in ("users", "items"))
+    times = []
+    for user, item in zip(users[:500], cycle(items)):
+        servers[0].post("/v1/events", {"user_id": user, "item_id": item, "type": "view"})
+        times.append([1000 * seconds(partial(server.top, user)) for server in servers])
+    ours, theirs = map(median, zip(*times, strict=True))
+    return Row(
+        "The first list after a write, with the Python client", BASELINE, ours, theirs, "ms", theirs / ours, None
+    )
 
 
 def placement_row(site: Site, server: Server) -> Row:
@@ -61,8 +76,9 @@ def small_catalogue(dataset: Dataset) -> Iterator[Row]:
         site.json("train")
         with baseline_server(site, dataset) as baseline:
             servers = site.serve(), baseline
-            yield from list_rows(site, servers, 3)
+            yield from list_rows(site, servers, 4)
             yield placement_row(site, servers[0])
+            yield first_list_row(site, servers)
             yield retrain_row(site, servers[0])
             ours, theirs = in_turns(site, servers, "rate, then list", connections=1)
             yield rate_row("A rating, then the changed list", ours.per_second / 2, theirs.per_second / 2, 1)
@@ -75,8 +91,21 @@ def small_catalogue(dataset: Dataset) -> Iterator[Row]:
             yield rate_row("The same on Postgres (baseline on SQLite)", ours.per_second, theirs.per_second, None)
 
 
+def real_catalogue(data: Path, name: str) -> Iterator[Row]:
+    dataset = datasets.load(data, name)
+    with empty_site() as site:
+        import_dataset(site, dataset)
+        import_rows(site, "items", datasets.item_records(data, name))
+        site.json("train")
+        with baseline_server(site, dataset) as baseline:
+            servers = site.serve(), baseline
+            for row in (*list_rows(site, servers, 4), first_list_row(site, servers)):
+                yield row._replace(job=f"{name}: {row.job}")
+
+
 def run(data: Path, quick: bool) -> list[Row]:
-    return list(small_catalogue(datasets.generate(1_450_000, 6_000, 4_000)))  # about 1M distinct pairs
+    generated = datasets.generate(1_450_000, 6_000, 4_000)  # about 1M distinct pairs
+    return [*real_catalogue(data, "online-retail"), *real_catalogue(data, "goodbooks"), *small_catalogue(generated)]
 
 
 if __name__ == "__main__":
