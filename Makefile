@@ -2,8 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
-# One more than the cores, as many tests wait for a server.
-PARALLEL := --numprocesses $(shell expr $$(nproc) + 1) --maxprocesses 5 --dist worksteal
+# More than the cores, as many tests wait for a server.
+PARALLEL := --numprocesses $(shell expr $$(nproc) + 2) --maxprocesses 6 --dist worksteal
 
 .PHONY: demo install test test-lowest lint openapi
 
@@ -42,6 +42,6 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
 	touch $@
 
 $(VENV)/.installed-test: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[test]'
-	$(BIN)/python -m compileall -q core service migrations
+	$(INSTALL) '.[test]' --no-compile
+	-$(BIN)/python -m compileall -qq -j0 -x '/tests?/' core service migrations $(VENV)/lib
 	touch $@ $(VENV)/.installed

@@ -1,5 +1,6 @@
 """Running heavy work in a process of its own, where it takes neither the server's interpreter nor its memory."""
 
+import atexit
 import gc
 import multiprocessing
 import os
@@ -61,6 +62,7 @@ def run_in_child(task: Callable[..., T], *arguments: object, wanted: Callable[[f
 def tune_collector() -> None:
     """For every process. Rows make no cycles, and at the default, looking for some adds a fifth to a large load."""
     gc.set_threshold(20_000)
+    atexit.register(gc.freeze)  # the last collection would take a quarter of a short command's time
 
 
 def when_parent_dies(action: Callable[[], object]) -> None:

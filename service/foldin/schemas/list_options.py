@@ -121,7 +121,9 @@ class PredictionOptions(StrategyOptions):
 
 class RankingOptions(StrategyOptions, ArrangingOptions):
     include_seen: Annotated[tuple[str, ...], FailFast(), Repeatable] = Field(
-        (), max_length=100, description="Kinds of feedback that do not keep an item out: rating, an event type or all."
+        (),
+        max_length=100,
+        description="What does not keep an item out: rating, an event type and those lighter than it, or all.",
     )
     only_seen: bool = Field(False, description="Only what `include_seen` lets back in, as for a row to buy again.")
     explain: bool = Field(False, description="Add the liked items that gave most of each score.")
