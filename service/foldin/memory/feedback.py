@@ -158,7 +158,7 @@ class Feedback:
         had_users = tallies[item, USERS] > 0
         for column, gain in enumerate(gains):
             tallies[item, column] += gain
-            self.totals[column] += float(gain)
+            self.totals[column] += gain
         if had_users != (tallies[item, USERS] > 0):
             self.journal.add([item])
 

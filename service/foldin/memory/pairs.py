@@ -63,7 +63,9 @@ class Pair(NamedTuple):
     @property
     def tally(self) -> tuple[Any, ...]:
         """What it adds to each column of its item's tally."""
-        return self.is_evidence, self.is_rated, np.where(self.is_rated, self.rating, 0)[()], self.events
+        rated = self.is_rated
+        rating = (self.rating if rated else 0.0) if type(rated) is bool else np.where(rated, self.rating, 0)
+        return self.is_evidence, rated, rating, self.events
 
 
 PAIR = np.dtype(list(zip(Pair._fields, ["i4", "f4", "u4", "f4", "u4", "u4", "u4", "u4"], strict=True)))

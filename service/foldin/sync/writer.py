@@ -25,6 +25,8 @@ Check = Callable[[Transaction], None]
 
 _POLL_SECONDS = 0.04
 _GROUP_ROWS = 10_000
+_TURNS_TO_GATHER = 6
+"""Of the event loop, in which a group is answered and busy clients' next writes arrive, to share one commit."""
 
 
 @dataclass(slots=True)
@@ -99,6 +101,8 @@ class Writer:
                 size += group[-1].size
             await self._serve(group)
             self.queued_rows -= size
+            for _ in range(_TURNS_TO_GATHER if len(group) > 1 else 0):
+                await asyncio.sleep(0)
         self._thread.shutdown()
         self._connection.close()
 

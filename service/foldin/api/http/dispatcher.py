@@ -2,10 +2,10 @@
 
 import asyncio
 import re
-import secrets
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from random import getrandbits
 
 import orjson
 from starlette.requests import ClientDisconnect
@@ -70,7 +70,7 @@ class Dispatcher:
         start, method = time.perf_counter(), scope["method"]
         request_id = headers.get(b"x-request-id")
         if not (request_id and _REQUEST_ID.fullmatch(request_id)):
-            request_id = secrets.token_hex(8).encode()
+            request_id = b"%016x" % getrandbits(64)
         routes, segments = self._tree.find(scope["raw_path"])
         route, call = routes.get(method), None
         try:
