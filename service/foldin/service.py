@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from foldin.access.callers import Access
 from foldin.access.rate_limits import RateLimits
 from foldin.errors import FoldinError
+from foldin.memory.kernels import get_kernels_ready
 from foldin.memory.memory import Memory
 from foldin.results.counter import ListCounter
 from foldin.runtime import metrics
@@ -23,20 +24,10 @@ from foldin.store.connection.database import Database, unavailable
 from foldin.sync.upkeep import Upkeep
 from foldin.sync.writer import Writer
 from foldin.training.scheduler import Scheduler
-from foldin_core.serving import warm_up
 
 T = TypeVar("T")
 
 _AFTER_SECONDS, _SETTLE_SECONDS = 10.0, 600.0
-_LOADING_KERNELS_SECONDS = 3.0
-
-
-async def _warm_up() -> None:
-    compiling = asyncio.create_task(asyncio.to_thread(warm_up))
-    if not (await asyncio.wait([compiling], timeout=_LOADING_KERNELS_SECONDS))[0]:
-        log.info("compiling numeric code, which takes about ten seconds at the first start")
-    await compiling
-    gc.freeze()
 
 
 class Service:
@@ -60,10 +51,7 @@ class Service:
 
     async def run(self, stop: asyncio.Event) -> None:
         """Load, then keep everything going until ``stop``. Writes that are queued by then are still committed."""
-        warming = asyncio.create_task(_warm_up())
         memory = await asyncio.to_thread(self._load)
-        if memory.active_model:  # otherwise the first training compiles its own kernels meanwhile
-            await warming
         self.writer = Writer(self.settings, memory)
         self.counter = ListCounter(memory.state.seq)
         self._upkeep = Upkeep(self.settings, self.writer, self.counter)
@@ -79,7 +67,7 @@ class Service:
             self.stopping = True
             self.scheduler.stop()
             self._upkeep.stop()
-            await asyncio.gather(upkeep, warming, asyncio.to_thread(self.scheduler.join))
+            await asyncio.gather(upkeep, asyncio.to_thread(self.scheduler.join))
             with suppress(FoldinError):
                 await self.counter.flush(self.memory)
             self.writer.stop()
@@ -127,6 +115,8 @@ class Service:
         metrics.forget_dead_workers()
         gc.disable()
         memory = Memory(Database(self.settings), self.settings)
+        if memory.active_model:  # otherwise the kernels are compiled during the first training
+            get_kernels_ready()
         gc.enable()
-        gc.freeze()  # or every full collection would pause the server to walk numba's and the catalogue's objects
+        gc.freeze()  # or every full collection would pause the server to walk the catalogue's objects
         return memory

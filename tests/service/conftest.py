@@ -9,6 +9,17 @@ from tests.support.site import Site
 from tests.support.tastes import plant
 
 
+def pytest_collection_modifyitems(items):
+    """Starting a site's processes is most of the suite's time, so `site` is on Postgres alone unless more is asked."""
+
+    def is_spared(item):
+        has_twin = "site" in item.fixturenames and item.callspec.params["new_database"] == "sqlite"
+        return has_twin and not item.get_closest_marker("both_databases")
+
+    if not os.environ.get("FOLDIN_TEST_THOROUGH"):
+        items[:] = [item for item in items if not is_spared(item)]
+
+
 @pytest.fixture(scope="session")
 def postgres():
     require_postgres()
@@ -32,7 +43,7 @@ def new_database(request):
 
 @pytest.fixture
 def site(tmp_path, new_database):
-    """An empty installation, on each database."""
+    """An empty installation."""
     with Site(tmp_path, new_database()) as site:
         yield site
 

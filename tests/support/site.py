@@ -21,10 +21,11 @@ ADMIN_KEY = "the-admin-key-of-the-tests"
 
 def eventually(condition, timeout=120):
     """The first true result of ``condition``. The long wait covers a first compile on a busy machine."""
-    deadline = time.monotonic() + timeout
+    start = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never became true"
-        time.sleep(0.03)
+        waited = time.monotonic() - start
+        assert waited < timeout, "the condition never became true"
+        time.sleep(min(0.03 + waited / 15, 0.2))
     return result
 
 

@@ -82,7 +82,7 @@ def demo(host: str, port: int) -> None:
         settings, database = terminal.start(serving=True)
         click.echo("Training on generated ratings of invented films. The first run also compiles, which takes a while.")
         # Imported only now that numba knows where to cache. It compiles while the training does.
-        threading.Thread(target=import_module("foldin_core.serving").warm_up, daemon=True).start()
+        threading.Thread(target=import_module("foldin.memory.kernels").get_kernels_ready, daemon=True).start()
         for kind, path in (paths := sample.write_files(Path(folder))).items():
             import_file(settings, kind, path, path.name, ReadOptions(), lambda _: None)
         with terminal.progress_bar("Training") as report:

@@ -67,7 +67,9 @@ class Content:
             if active:
                 keys = active.key_of_row[: active.stored.n_items]
                 users[keys[keys < len(users)]] = active.stored.trained.counts[keys < len(users)]
-            self.index, self._indexed_for = ContentIndex(self._vectors, users), version
+            index = ContentIndex(self._vectors, users)
+            index.similar(0, 0, index.has_terms)  # without a model, its kernel has not been loaded
+            self.index, self._indexed_for = index, version
 
     def _read(self, keys: Keys) -> None:
         terms = item_terms(record_of(self._catalogue.records.get(key)) for key in keys.tolist())

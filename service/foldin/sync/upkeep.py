@@ -9,6 +9,7 @@ from foldin import clock
 from foldin.errors import FoldinError
 from foldin.memory.active_model import load_active
 from foldin.memory.feedback import Feedback
+from foldin.memory.kernels import get_kernels_ready
 from foldin.memory.snapshot import Snapshots, refresh_cached_snapshot
 from foldin.results.counter import ListCounter, follow_impressions
 from foldin.runtime import metrics
@@ -19,7 +20,6 @@ from foldin.settings import Settings
 from foldin.store import counts, removal
 from foldin.store.connection import CHUNK_SECONDS, Database, let_others_write
 from foldin.sync.writer import Writer
-from foldin_core.serving import warm_up
 
 _TICK_SECONDS = 0.5
 _RECENT_ROWS = 100_000
@@ -71,7 +71,7 @@ class Upkeep:
     async def _load_model(self) -> None:
         memory = self._writer.memory
         if memory.state.active_version != (memory.model_version or 0):
-            await asyncio.to_thread(warm_up)  # which the start may not have waited for
+            await asyncio.to_thread(get_kernels_ready)
             active = await asyncio.to_thread(load_active, memory.database, self._settings)
             await self._writer.catch_up()  # the catalogue must know every item of the model
             await memory.replace_model(active)

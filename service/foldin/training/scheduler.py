@@ -5,6 +5,7 @@ import time
 
 from foldin import clock
 from foldin.errors import FoldinError
+from foldin.memory.kernels import get_kernels_ready
 from foldin.memory.pairs import EVENTS, RATINGS, USERS
 from foldin.runtime.logs import log
 from foldin.settings import Settings
@@ -59,6 +60,7 @@ class Scheduler(threading.Thread):
             job = jobs.claim(tx)
         if job:
             log.info("training", job=job.id, scheduled=job.scheduled)
+            threading.Thread(target=get_kernels_ready).start()
             job = run_job(database, self._settings, job, lambda _: not self._stopping)
             log.info(f"training {job.status}", job=job.id, version=job.model_version, error=job.error)
             prune_models(database, lambda: not self._stopping)

@@ -196,16 +196,16 @@ def test_the_open_paths_need_no_key(server, path):
     assert server.using(None).http.get(path).status_code == 200
 
 
-def test_keys_are_shown_once_stored_hashed_and_never_logged(sqlite_site):
+def test_keys_are_shown_once_stored_hashed_and_never_logged(site):
     settings = {"admin_key": None, "access_log": True, "log_format": "json", "cors_origins": "https://shop.example/"}
-    first = sqlite_site.serve(**settings)
-    key_file = sqlite_site.data_dir / "admin-key"
+    first = site.serve(**settings)
+    key_file = site.data_dir / "admin-key"
     admin_key = key_file.read_text().strip()
     assert (first.log.count(admin_key), key_file.stat().st_mode & 0o777) == (1, 0o600)
     first.stop()
 
-    server = sqlite_site.serve(**settings)
-    made = sqlite_site.json("keys", "create", "--name", "shop", "--role", "server")
+    server = site.serve(**settings)
+    made = site.json("keys", "create", "--name", "shop", "--role", "server")
     backend = server.using(made["key"])
     backend.rate("private-name", {"i": 1})
     response = backend.http.get(
@@ -217,11 +217,9 @@ def test_keys_are_shown_once_stored_hashed_and_never_logged(sqlite_site):
         == "https://shop.example"
     )
     listed = server.using(admin_key).get("/v1/admin/keys")
-    assert (
-        listed == sqlite_site.json("keys", "list") == {"items": [{name: made[name] for name in made if name != "key"}]}
-    )
-    assert made["key"] not in str(sqlite_site.sql("SELECT * FROM keys"))
-    sqlite_site.json("keys", "revoke", made["id"])
+    assert listed == site.json("keys", "list") == {"items": [{name: made[name] for name in made if name != "key"}]}
+    assert made["key"] not in str(site.sql("SELECT * FROM keys"))
+    site.json("keys", "revoke", made["id"])
     eventually(lambda: backend.http.get("/v1/items").status_code == 401, timeout=10)
     assert '"request_id": "trace-1"' in server.log
     assert not any(secret in server.log for secret in (admin_key, made["key"], "private-name", "s3cret"))

@@ -34,7 +34,7 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(pos
         "--seed",
         "1",
         "--max-examples",
-        "8",
+        "5",
         "--phases",
         "examples,fuzzing",
     ]

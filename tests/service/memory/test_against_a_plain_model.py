@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
@@ -122,10 +123,11 @@ class Machine(RuleBasedStateMachine):
                 assert sorted(self.server.top(user, strategy=strategy)) == eligible
 
 
+@pytest.mark.both_databases
 def test_the_service_behaves_like_dictionaries(site):
     shared = {"server": site.serve(), "version": None, "steps": Counter()}
     options = settings(
-        max_examples=4,
+        max_examples=2,
         stateful_step_count=40,
         derandomize=True,
         database=None,

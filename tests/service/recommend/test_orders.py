@@ -72,11 +72,11 @@ C536379,jug,-2,2010-12-03 09:41:00,1.10,17850.0,99
 """
 
 
-def test_an_invoice_file_gives_orders_revenue_and_refunds_and_survives_an_export(postgres_site):
+def test_an_invoice_file_gives_orders_revenue_and_refunds_and_survives_an_export(site):
     def exported():
         return server.http.get("/v1/admin/exports/events").content
 
-    server = postgres_site.serve()
+    server = site.serve()
     server.upload("events", INVOICES, type="purchase", columns="order_id=,unit_price=,revenue=")
     report = server.upload("events", INVOICES, type="purchase")
     assert (report["accepted"], "refunds" in str(report["notes"])) == (5, True)

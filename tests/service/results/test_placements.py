@@ -120,11 +120,11 @@ def test_a_cursor_pages_with_no_repeat_whatever_feedback_comes_between(server, u
     assert server.http.get(path.format(user), params={"cursor": "bm9uc2Vuc2U"}).status_code == 422
 
 
-def test_rotation_sinks_what_was_shown_on_every_server_and_impressions_are_no_feedback(postgres_site):
+def test_rotation_sinks_what_was_shown_on_every_server_and_impressions_are_no_feedback(site):
     def top(server, **options):
         return server.top("fan-a0", n=4, **options)
 
-    first, second = plant(postgres_site.serve()), postgres_site.serve()
+    first, second = plant(site.serve()), site.serve()
     plain, stats = top(first), first.stats()
     first.post("/v1/events", [{"user_id": "fan-a0", "item_id": item, "type": "impression"} for item in plain])
     assert not set(top(first, rotation=1)) & set(plain)
@@ -136,6 +136,6 @@ def test_rotation_sinks_what_was_shown_on_every_server_and_impressions_are_no_fe
 
     first.post("/v1/users/account/merge", {"from_user_id": "fan-a0"})
     eventually(lambda: not set(second.top("account", n=4, rotation=1, after=first.stats()["seq"])) & set(plain))
-    postgres_site.sql("UPDATE impressions SET written_at = 0")
-    postgres_site.serve()
-    eventually(lambda: postgres_site.sql("SELECT count(*) FROM impressions") == [(0,)])
+    site.sql("UPDATE impressions SET written_at = 0")
+    site.serve()
+    eventually(lambda: site.sql("SELECT count(*) FROM impressions") == [(0,)])

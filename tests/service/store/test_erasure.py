@@ -5,6 +5,7 @@ import time
 from contextlib import closing
 
 import numpy as np
+import pytest
 
 from foldin.settings import Settings
 from foldin.startup import open_database
@@ -17,6 +18,7 @@ from tests.support.tastes import plant
 NAME = "someone-who-asked-to-be-forgotten"
 
 
+@pytest.mark.both_databases
 def test_an_erased_user_is_gone_everywhere_and_stays_gone(site):
     def on_disk():
         try:

@@ -45,6 +45,7 @@ def without_ranks(answers):
     return answers
 
 
+@pytest.mark.both_databases
 def test_a_released_database_opens_whole(site, recorded):
     if site.database_url:
         restore = [find_binaries() / "psql", "--set=ON_ERROR_STOP=1", "--file", recorded / "postgres.sql"]

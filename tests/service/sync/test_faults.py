@@ -47,6 +47,7 @@ def queued_rows(server):
     return float(server.http.get("/metrics").text.split("\nfoldin_write_queue_rows ")[1].split()[0])
 
 
+@pytest.mark.both_databases
 def test_no_acknowledged_write_is_lost_to_kill_9(site):
     assert crash_repeatedly(site, rounds=2) >= 48
 
@@ -109,6 +110,7 @@ def test_workers_and_trainers_do_not_outlive_a_killed_parent(sqlite_site):
     eventually(lambda: are_gone(children), timeout=60)
 
 
+@pytest.mark.both_databases
 def test_more_writes_than_the_database_takes_are_refused_not_hoarded(site):
     server = site.serve(max_queued_rows=100)
     batches = [[ROW | {"user_id": f"u{batch}", "item_id": f"i{n}"} for n in range(40)] for batch in range(6)]
@@ -161,6 +163,7 @@ def fill(disk):
             ballast.write(bytes(4096))
 
 
+@pytest.mark.both_databases
 def test_a_full_disk_refuses_writes_and_loses_nothing(small_disk, site):
     """With Postgres it is the server's own disk that fills, and then only uploads and training need room."""
     server = plant(site.serve())
@@ -248,6 +251,7 @@ def test_a_database_from_a_newer_release_is_refused(site):
     assert (done.returncode, "newer release" in done.stderr, "Traceback" in done.stderr) == (1, True, False)
 
 
+@pytest.mark.both_databases
 def test_a_backup_of_a_running_service_restores_its_answers_despite_newer_caches(site, request):
     server = plant(site.serve())
     key, before, backup = server.new_key("server")["key"], answers(server), site.folder / "backup"

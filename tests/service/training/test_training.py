@@ -92,8 +92,8 @@ def test_only_a_new_model_resets_the_count_of_changes_and_the_schedule_tries_aga
     assert server.stats()["changes_since_training"] == 0
 
 
-def test_triggers_share_a_follow_up_and_writes_during_training_count(postgres_site):
-    server = plant(postgres_site.serve())
+def test_triggers_share_a_follow_up_and_writes_during_training_count(site):
+    server = plant(site.serve())
     running = start_slow_job(server)
     follow_ups = {server.post("/v1/admin/retrain", options)["id"] for options in ({}, {"seed": 5}, {})}
     assert follow_ups == {running + 1}

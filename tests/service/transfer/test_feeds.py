@@ -5,11 +5,11 @@ def feed(*item_ids):
     return "sku,title\n" + "".join(f"{item_id},{'x' * 3000 if item_id == 'e' else item_id}\n" for item_id in item_ids)
 
 
-def test_a_sync_hides_what_has_gone_and_brings_back_only_what_it_hid(postgres_site):
+def test_a_sync_hides_what_has_gone_and_brings_back_only_what_it_hid(site):
     def shown():
         return "".join(sorted(server.top("nobody", n=100)))
 
-    server = postgres_site.serve()
+    server = site.serve()
     server.post("/v1/items", [{"item_id": item_id, "hidden": item_id == "h"} for item_id in "abcdefgh"])
     server.post("/v1/events", {"user_id": "u", "item_id": "z", "type": "view"})
     report = server.upload("items", feed(*"abcdeh"), sync=True)
@@ -17,7 +17,7 @@ def test_a_sync_hides_what_has_gone_and_brings_back_only_what_it_hid(postgres_si
     server.upload("items", feed("f"))
     server.post("/v1/items", {"item_id": "g", "hidden": True})
     assert shown() == "abcde"
-    seq = postgres_site.json("import", "items", postgres_site.write("feed.csv", feed(*"abcdefgh")), "--sync")["seq"]
+    seq = site.json("import", "items", site.write("feed.csv", feed(*"abcdefgh")), "--sync")["seq"]
     server.stats(after=seq)
     assert shown() == "abcdef"
 

@@ -72,6 +72,7 @@ def test_importing_again_changes_nothing_and_nothing_deleted_returns(site):
     assert [server.get("/v1/items/deleted")[name] for name in ("title", "rating_count")] == ["Deleted", 0]
 
 
+@pytest.mark.both_databases
 def test_an_export_ends_with_its_client_or_when_that_stops_reading(site):
     def is_exporting():
         if site.database_url:
