@@ -27,9 +27,7 @@ def time_features(site: Site) -> Timings:
     importing = {"`foldin import items`": 1000 * seconds(lambda: site.json("import", "items", catalogue))}
     server = site.serve()
     process = psutil.Process(server.process.pid)
-    importing["Reading all content, after a start"] = 1000 * seconds(
-        lambda: eventually(lambda: process.cpu_percent(1) < 10, 600)
-    )
+    eventually(lambda: process.cpu_percent(1) < 10, 600)  # it reads the content first
     server.put("/v1/admin/placements/home", {"variants": [{"name": "a"}, {"name": "b", "options": {"rotation": 0.3}}]})
 
     def some(ids: list[str], count: int) -> list[str]:

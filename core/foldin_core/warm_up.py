@@ -23,7 +23,7 @@ from foldin_core.tuning import Tuning
 
 
 def warm_up() -> None:
-    """Compile or load every kernel that a model answers with, by questioning one that needed no training."""
+    """Compile or load the kernels that a model answers one user with, by questioning one that needed no training."""
     model = _made_up_model()
     rows, ones = np.arange(2, dtype=np.int32), np.ones(2, np.float32)
     profile = model.fold_in(History.once(rows, ones, ones, np.zeros(2, np.uint32)))

@@ -5,7 +5,6 @@ from concurrent.futures import Executor
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from foldin_core.arrays import Floats, Mask, Offsets, Rows
 from foldin_core.data.blocks import Own
@@ -59,11 +58,11 @@ class SparseRows(NamedTuple):
     def counts(self) -> Floats:
         return np.diff(self.offsets).astype(np.float32)
 
-    def totals(self, dtype: type[np.floating[Any]] = np.float64) -> NDArray[Any]:
+    def totals(self) -> Floats:
         """The sum of each row's values."""
         filled = np.diff(self.offsets) > 0
-        totals = np.zeros(len(filled), dtype)
-        totals[filled] = np.add.reduceat(self.values, self.offsets[:-1][filled], dtype=dtype)
+        totals = np.zeros(len(filled), np.float32)
+        totals[filled] = np.add.reduceat(self.values, self.offsets[:-1][filled])
         return totals
 
     def part(self, first: int, last: int) -> "SparseRows":
@@ -96,11 +95,8 @@ class SparseRows(NamedTuple):
         return sums
 
     def transposed(self, n_columns: int) -> "SparseRows":
-        offsets, rows, values = (
-            np.zeros(n_columns + 2, np.int64),
-            np.empty_like(self.columns),
-            np.empty_like(self.values),
-        )
+        offsets = np.zeros(n_columns + 2, np.int64)
+        rows, values = np.empty_like(self.columns), np.empty_like(self.values)
         transpose(*self, offsets, rows, values)
         return SparseRows(offsets[:-1], rows, values)
 

@@ -22,7 +22,7 @@ from foldin_core.signals.visit import VISIT_SECONDS, pause_between
 
 _FROM_THE_BASE_SCORE = 64
 _SCANNED = 1024
-"""Of the items that no link leads to, only this many are tried as candidates: the most wanted that may be shown."""
+"""Beside the items that links lead to, only this many are tried: the most wanted that pass the filter."""
 _TINY = np.float32(1e-30)
 
 

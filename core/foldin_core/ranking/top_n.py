@@ -20,7 +20,7 @@ from foldin_core.kernels.heap import sort_best_first
 from foldin_core.kernels.scan import scan
 from foldin_core.kernels.simd import new_table, width_for
 
-ALL = 2**31
+_ALL = 2**31
 _NO_LIMITS = np.empty((0, 2), np.float32)
 _SAFETY = np.float32(1.0001)
 _LARGE, _SAMPLE_STEP = 20_000, 251
@@ -128,7 +128,7 @@ def best_rows(
     n: int,
     allowed: Mask | None,
     exclude: Rows,
-    most: int = ALL,
+    most: int = _ALL,
 ) -> tuple[Rows, Floats]:
     """The top ``n`` rows and their scores, with ties by row. ``links`` lead to the index that starts at row 0.
 

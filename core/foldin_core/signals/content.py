@@ -24,7 +24,7 @@ def content_vectors(terms: SparseRows) -> SparseRows:
     _, columns, holders = np.unique(terms.columns, return_inverse=True, return_counts=True)
     rarity = (1 + np.log((1 + np.count_nonzero(terms.counts())) / (1 + holders))) ** _RARITY_POWER
     values = terms.values * np.where(holders > 1, rarity, rarity * _LONE_TERM).astype(np.float32)[columns]
-    values /= np.sqrt(terms._replace(values=values**2).totals(np.float32)).repeat(np.diff(terms.offsets))
+    values /= np.sqrt(terms._replace(values=values**2).totals()).repeat(np.diff(terms.offsets))
     shared = np.cumsum(holders > 1, dtype=np.int32) - np.int32(1)
     return SparseRows(terms.offsets, shared[columns], values).select((holders > 1)[columns])
 

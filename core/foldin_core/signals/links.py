@@ -55,7 +55,7 @@ def learn_links(overlaps: Overlaps, pool: Executor) -> SparseRows:
 
 def _squares(items: SparseRows, user_weights: Floats) -> Floats:
     """These items' part of the Gram matrix's diagonal."""
-    return items._replace(values=items.values * user_weights.take(items.columns) * items.values).totals(np.float32)
+    return items._replace(values=items.values * user_weights.take(items.columns) * items.values).totals()
 
 
 def _offer_slab(

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,6 +39,11 @@ def categories_of(row: ItemRow | None) -> list[str]:
     return orjson.loads(row.categories) if row and row.categories else []
 
 
+def _texts_of(ids: list[str], records: dict[int, ItemRow], key: int) -> Sequence[str | None]:
+    row = records.get(key)
+    return (row and row.title, ids[key], *categories_of(row)) if key < len(ids) else ()
+
+
 class Catalogue:
     """Key 0 stands for an unknown item. It and the keys of deleted items have the id ``""``."""
 
@@ -48,10 +54,10 @@ class Catalogue:
         self.exists: Mask = np.zeros(1, np.bool_)
         self.recorded: Mask = np.zeros(1, np.bool_)
         self.hidden: Mask = np.zeros(1, np.bool_)
-        self.search = SearchText(self._texts_of)
         self._order: tuple[list[str], NDArray[np.int32]] = [""], np.zeros(1, np.int32)
         """The ids as they were last sorted, and the place of each key among them."""
         self.records: dict[int, ItemRow] = {}
+        self.search = SearchText(partial(_texts_of, self.ids, self.records))
         self.fields, self.categories = Fields(self.records), Column(lambda name: ("text", str(name).casefold()))
 
     def __len__(self) -> int:
@@ -147,7 +153,3 @@ class Catalogue:
         self.fields.follow(keys, before)
         self.categories.put(keys, [row.categories.encode() if row and row.categories else None for row in rows])
         self.search.update(keys)
-
-    def _texts_of(self, key: int) -> Sequence[str | None]:
-        row = self.records.get(key)
-        return (row and row.title, self.ids[key], *categories_of(row)) if key < len(self.ids) else ()

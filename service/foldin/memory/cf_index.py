@@ -30,7 +30,8 @@ class CfIndex:
 
         with ThreadPoolExecutor(2) as pool:
             items, ratings = pool.map(column, ("item", "rating"))
-            self.n_items, is_rated = max(len(feedback.tallies), int(items.max(initial=0)) + 1), ratings == ratings
+            self.n_items = max(len(feedback.tallies), int(items.max(initial=0)) + 1)
+            is_rated = ~np.isnan(ratings)
             rated = self.by_user = SparseRows(offsets, items, ratings)
             if feedback.deleted_items or not is_rated.all():
                 exists = ~np.isin(items, feedback.deleted_items)

@@ -100,7 +100,7 @@ class Feedback:
 
         They are by item within a user, and may include those of deleted items.
         """
-        changed = {user: self.pairs(user) for user in sorted([*self._recent.copy().keys() | self._erased.copy()])}
+        changed = {user: self.pairs(user) for user in sorted(self._recent.copy().keys() | self._erased.copy())}
         sizes = np.diff(self.snapshot.offsets)
         sizes = np.pad(sizes, (0, max(max(changed, default=0) + 1 - len(sizes), 0)))
         starts, parts, done = np.append(0, sizes.cumsum()), [], 0

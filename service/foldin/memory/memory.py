@@ -48,10 +48,8 @@ class Memory:
         self._new_items: NewItems | None = None
         self._to_replay: list[Changes] | None = None
         with ThreadPoolExecutor(2) as pool:  # the cached files are checked while the items are read
-            model, snapshot = (
-                pool.submit(load_active, database, settings),
-                pool.submit(Snapshots(database, settings).current),
-            )
+            model = pool.submit(load_active, database, settings)
+            snapshot = pool.submit(Snapshots(database, settings).current)
             with database.read() as tx:
                 known = Changes(tx.state, items=changed_items(tx, 0))
             self.catalogue.apply(known)

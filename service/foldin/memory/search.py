@@ -34,7 +34,8 @@ class SearchText:
     def find(self, text: str) -> tuple[Keys, Mask]:
         """The keys that have every word, and whether the title holds them as a phrase, from a word on, or is the id."""
         words = searchable(text).split()
-        phrase, pages = " ".join(words), [(each[0], self._filled(*each)) for each in list(self._pages.items())]
+        phrase = " ".join(words)
+        pages = [(number, self._filled(number, page)) for number, page in list(self._pages.items())]
         words = sorted(set(words), key=len, reverse=True)
         for word in words:
             pages = [(number, page) for number, page in pages if word in page]

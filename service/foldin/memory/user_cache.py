@@ -33,6 +33,10 @@ class CachedList(NamedTuple):
     """The profile's, and the pause since then that the list was made for."""
     pause: int
 
+    @property
+    def size(self) -> int:
+        return sum(column.nbytes for column in self.ranked)
+
     def holds_at(self, at: int) -> bool:
         return pause_between(self.latest, at) == self.pause
 

@@ -66,7 +66,7 @@ class _Request:
             self._first = found
         picks = await selection.run(self._compute)
         if self._first and self._first is not found:
-            cache.add(key, inputs, self._first, sum(column.nbytes for column in self._first.ranked))
+            cache.add(key, inputs, self._first, self._first.size)
         return picks
 
     @property

@@ -40,16 +40,18 @@ class Audience(NamedTuple):
     async def cached_recommendations(self, asked: ListOptions, query: bytes) -> Recommendations:
         """For a stored user. The items are kept as JSON, under the ``query`` that asked, while their inputs stand."""
         memory, plan = self.memory, await Plan.of(self.memory, asked, self.user_id, self.view, None)
-        cache, key = memory.pages(), (self.user.key, query, self.view)
-        catalogue = memory.catalogue.journal.position, memory.feedback.journal.position
-        inputs = self.user.revision, plan.active and plan.active.revision, plan.variant, catalogue, has_ratings(memory)
+        user = self.user if plan.active is memory.active_model else memory.user(self.user_id or "")  # after a load
+        cache, key = memory.pages(), (user.key, query, self.view)
+        edits = memory.catalogue.journal.position, memory.feedback.journal.position
+        inputs = user.revision, plan.active and plan.active.revision, plan.variant, edits, has_ratings(memory)
         if (found := cache.get(key, inputs)) and found.ranking.holds_at(plan.at):
             return self._answer(plan, found.items, found.keys)
-        items, keys, ranking = await lists.recommend(memory, self.user, plan, None, NO_ROWS)
+        items, keys, ranking = await lists.recommend(memory, user, plan, None, NO_ROWS)
         # Through a view, because what orjson returns holds kilobytes to spare.
         text = bytes(memoryview(orjson.dumps(items, option=orjson.OPT_SERIALIZE_NUMPY)))
         if ranking:
-            cache.add(key, inputs, CachedPage(orjson.Fragment(text), keys, ranking), len(text) + len(query))
+            size = len(text) + len(query) + keys.nbytes + ranking.size
+            cache.add(key, inputs, CachedPage(orjson.Fragment(text), keys, ranking), size)
         return self._answer(plan, orjson.Fragment(text), keys)
 
     async def page(self, rows: Sequence[ListOptions]) -> list[Recommendations]:

@@ -86,7 +86,7 @@ class ArrangingOptions(FilterOptions, Page):
         Field(max_length=5),
         BeforeValidator(_from_json),
     ] = Field({}, description="For a field, the most items that may share a value of it.")
-    diversity: float = Field(0, ge=0, le=1, description="Trades score for variety.")
+    diversity: float = Field(0, ge=0, le=1, description="Trades rank for variety.")
     rotation: float = Field(0, ge=0, le=1, description="How far items sink that the user was shown and did not take.")
     details: bool = Field(False, description="Add each item's title, description, categories and metadata.")
 

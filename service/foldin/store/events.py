@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from foldin.rules import REFUND_KEY
+from foldin.rules import NO_TIME, REFUND_KEY
 from foldin.store import tables
 from foldin.store.connection.transaction import STEP_ROWS, Columns, Step, Transaction
 from foldin.store.ids import ensure_keys, find_key, find_keys
@@ -116,10 +116,12 @@ def delete_events(tx: Transaction, user_id: str, item_id: str, only: Mapping[str
     wanted = {"user_key": user_key, "item_key": item_key, **only}
     deleted = tx.delete_some(tables.events, " AND ".join(f"{name} = ?" for name in wanted), *wanted.values())
     if deleted:
+        # The row tells memory to read the pair again. Only a delete of all its events holds back older ones.
+        times, kept = ([NO_TIME - 1], "event_deletions") if only else (tx.arrival_times(1), "excluded")
         tx.insert(
             tables.event_deletions,
-            {"user_key": [user_key], "item_key": [item_key], "at": tx.arrival_times(1)},
-            "ON CONFLICT (user_key, item_key) DO UPDATE SET at = excluded.at, seq = excluded.seq",
+            {"user_key": [user_key], "item_key": [item_key], "at": times},
+            f"ON CONFLICT (user_key, item_key) DO UPDATE SET at = {kept}.at, seq = excluded.seq",
             seq=tx.seq,
         )
         tx.announce("events", deleted)

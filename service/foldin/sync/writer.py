@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from foldin.errors import FoldinError
 from foldin.memory.changes import Changes
+from foldin.memory.kernels import get_kernels_ready
 from foldin.memory.memory import Memory
 from foldin.runtime import metrics
 from foldin.runtime.logs import log
@@ -188,6 +189,8 @@ class Writer:
         old = self.memory.database, self._connection
         self.memory = await self._in_thread(lambda: Memory(Database(self._settings), self._settings))
         self._connection = SingleConnection(self._settings, self.memory.database.position)
+        if self.memory.active_model:
+            await self._in_thread(get_kernels_ready)
         for database in old:
             await self._in_thread(database.close)
         self.wake_watchers()

@@ -5,22 +5,25 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import orjson
 
 from foldin.export import ColumnType, Format, encode
-from foldin.memory.catalogue import EVERYTHING
+from foldin.memory.catalogue import EVERYTHING, categories_of
+from foldin.memory.fields import metadata_of
+from foldin.memory.memory import Memory
+from foldin.recommend.serving import Audience
+from foldin.recommend.similar import item_vector, require_model, user_vector
+from foldin.results import reports
+from foldin.results.counter import ListCounter, follow_impressions
 from foldin.rules import RESULTS_DAYS, Kind
 from foldin.runtime.cache import scratch_folder
+from foldin.schemas.list_options import ListOptions
 from foldin.settings import Settings
 from foldin.store import ids, listing, removal
 from foldin.store.connection import Database, Transaction
 from foldin.store.items import ItemRow
-
-if TYPE_CHECKING:
-    from foldin.memory.memory import Memory
-    from foldin.schemas.list_options import ListOptions
 
 ExportKind = Literal["ratings", "events", "items", "vectors", "results", "credits", "impressions"]
 Batches = Generator[Sequence[tuple[Any, ...]], None, None]
@@ -103,7 +106,7 @@ class Exporter:
             batches = self._results(kind) if kind in ("results", "credits") else self._rows(kind)
         return self._encode(file_format, _COLUMNS[kind], batches)
 
-    def lists(self, user_ids: Iterable[str] | None, options: "ListOptions", file_format: Format) -> Parts:
+    def lists(self, user_ids: Iterable[str] | None, options: ListOptions, file_format: Format) -> Parts:
         """A row for each user and rank, all from the model that is active now."""
         memory = self._load()
         shapes = [options, *(each.options for each in memory.placements.variants(options.placement))]
@@ -122,9 +125,7 @@ class Exporter:
         with scratch_folder(self._settings) as folder, closing(batches):
             yield from encode(file_format, columns, counted(), work_dir=folder)
 
-    def _load(self) -> "Memory":
-        from foldin.memory.memory import Memory  # with it numba, which stored rows do not need
-
+    def _load(self) -> Memory:
         return Memory(self._database, self._settings, all_new_items=True)
 
     @contextmanager
@@ -139,8 +140,6 @@ class Exporter:
             removal.finish_abandoned_removals(self._database)
 
     def _results(self, kind: Literal["results", "credits"]) -> Batches:
-        from foldin.results import reports
-
         with self._whole_view() as tx:
             if kind == "credits":
                 yield from _in_batches(reports.credit_rows(tx))
@@ -152,14 +151,12 @@ class Exporter:
             for batch in batches:
                 yield [_item_cells(ItemRow._make(row)) for row in batch] if kind == "items" else batch
 
-    def _users(self, memory: "Memory") -> Iterator[str]:
+    def _users(self, memory: Memory) -> Iterator[str]:
         with self._database.read() as tx:
             users = list(ids.users_after(tx, 0))
         return (user_id for key, user_id in users if len(memory.feedback.pairs(key)))
 
-    def _vectors(self, memory: "Memory") -> Iterator[tuple[Any, ...]]:
-        from foldin.recommend.similar import item_vector, require_model, user_vector
-
+    def _vectors(self, memory: Memory) -> Iterator[tuple[Any, ...]]:
         keys = require_model(memory).key_of_row  # before the first byte, while it can still be refused
 
         def row(kind: str, identifier: str, vector: Mapping[str, Any]) -> tuple[Any, ...]:
@@ -176,8 +173,15 @@ class Exporter:
 
 
 def _item_cells(row: ItemRow) -> tuple[Any, ...]:
-    categories, metadata = orjson.loads(row.categories or "[]"), orjson.loads(row.metadata or "{}")
-    return row.id, row.title, categories, metadata, bool(row.hidden), row.description, row.embedding_array
+    return (
+        row.id,
+        row.title,
+        categories_of(row),
+        metadata_of(row),
+        bool(row.hidden),
+        row.description,
+        row.embedding_array,
+    )
 
 
 def _in_batches(rows: Iterator[tuple[Any, ...]]) -> Batches:
@@ -186,11 +190,8 @@ def _in_batches(rows: Iterator[tuple[Any, ...]]) -> Batches:
 
 
 def _list_rows(
-    memory: "Memory", user_ids: Iterable[str], options: "ListOptions", columns: list[str]
+    memory: Memory, user_ids: Iterable[str], options: ListOptions, columns: list[str]
 ) -> Iterator[tuple[Any, ...]]:
-    from foldin.recommend.serving import Audience
-    from foldin.results.counter import ListCounter, follow_impressions
-
     counter = ListCounter(memory.state.seq) if options.placement else None
 
     async def answers(group: list[str]) -> list[Any]:

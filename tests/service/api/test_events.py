@@ -134,15 +134,18 @@ def test_a_server_can_remove_some_events_of_a_pair_and_an_items_feedback_follows
     server.rate("fan-a0", {item: 4.5}, timestamp=1e9 + 2)
     route = f"/v1/users/{user}/events/{item}"
     assert server.as_user(user).http.delete(f"{route}?type=view").status_code == 403
-    choices = ["timestamp=null", "order_id=o2", "type=purchase&value=2", "timestamp=2001-09-09T01:46:41Z"]
-    assert [server.delete(f"{route}?{choice}")["accepted"] for choice in choices] == [0, 0, 1, 1]
+    at = "timestamp=2001-09-09T01:46:41Z"
+    choices = ["timestamp=null", "order_id=o2", "type=purchase&value=2", at, f"{at}&order_id=o1"]
+    assert [server.delete(f"{route}?{choice}")["accepted"] for choice in choices] == [0, 0, 1, 0, 1]
+    server.post("/v1/events", line | {"user_id": f"{user}-guest", "timestamp": 1e9 - 9})
+    server.post(f"/v1/users/{user}/merge", {"from_user_id": f"{user}-guest"})
     assert server.get(f"/v1/items/{item}/feedback") == {
         "items": [
             {"user_id": "fan-a0", "rating": 4.5, "types": [], "timestamp": "2001-09-09T01:46:42Z"},
             {"user_id": user, "rating": None, "types": ["purchase"], "timestamp": "2001-09-09T01:46:40Z"},
         ],
         "total": 2,
-        "events": 1,
+        "events": 2,
     }
     server.delete(f"/v1/users/{user}")
     assert server.get(f"/v1/items/{item}/feedback")["total"] == 1

@@ -14,7 +14,7 @@ from foldin.errors import FoldinError
 from foldin.recommend.items import is_known
 from foldin.results.counter import IMPRESSIONS, VISITOR_CLICKS, note_feedback
 from foldin.results.list_ids import honoured, origin_of
-from foldin.rules import CLICK, IMPRESSION, NO_TIME, REFUND
+from foldin.rules import CLICK, IMPRESSION, NO_TIME, NO_VALUE, REFUND
 from foldin.schemas.answers import Accepted, EventPage, RatingPage
 from foldin.schemas.bodies import After, Batch, Merge, NewEvent, NewRating, VisitorEvent
 from foldin.schemas.fields import PathId, Timestamp
@@ -34,7 +34,9 @@ class HistoryQuery(After, Page):
 
 class EventChoice(Options):
     type: str | None = Field(None, max_length=64, description="Only events of this type.")
-    timestamp: Literal["null"] | Timestamp | None = Field(None, description="Only those with this one, as listed.")
+    timestamp: Literal["null"] | Timestamp | None = Field(
+        None, description="Only the one listed so. Give its value and order too."
+    )
     value: float | None = Field(None, description="Only those with this value.")
     order_id: PathId | None = Field(None, description="Only those of this order.")
 
@@ -164,6 +166,8 @@ async def delete_events(
         "value": query.value,
         "order_id": query.order_id,
     }
+    if query.timestamp is not None:
+        given |= {"value": query.value or NO_VALUE, "order_id": query.order_id or ""}
     if only := {column: value for column, value in given.items() if value is not None}:
         call.require("server", "Removing only some events")  # a token could take back its refunds
     return await _delete(call, user_id, lambda tx: events.delete_events(tx, user_id, item_id, only))

@@ -19,7 +19,7 @@ from foldin.schemas.bodies import After, ListRequest, PageRequest, Visitor
 from foldin.schemas.fields import PathId
 from foldin.schemas.list_options import CF_STRATEGIES, ListOptions, Page, SimilarOptions
 from foldin.schemas.placements import PreviewRequest
-from foldin.store import ids
+from foldin.store import ids, models
 
 router = new_router("Lists")
 
@@ -114,6 +114,8 @@ async def preview_list(
     It has details and reasons, and does not count in the results.
     """
     await check_options(call.memory, body.options)
+    if version := body.options.model_version:
+        await call.service.read(lambda tx: models.get_version(tx, version))
     audience = _audience(call, body.user_id, body)._replace(counter=None, draft=Variant("", 0, 0, None, body.options))
     if body.similar_to:
         return await audience.similar_items(body.similar_to, SimilarOptions(details=True))

@@ -26,7 +26,7 @@ const RULES = {
   boost: ["Boost", [], boosts, "Multiplies the scores of the items that match. Under 1 buries them."],
   pin: ["Pin", [], pins, "Puts an item in a fixed place, if the filter lets it through."],
   limit_per: ["Limit for each value", {}, limits, "At most so many items of one brand, say."],
-  diversity: ["Diversity", 0.3, share, "Trades the best scores for variety."],
+  diversity: ["Diversity", 0.3, share, "Moves an item down if it is much like one above."],
   rotation: ["Rotation", 0.3, share, "Items that a user was shown and did not take sink for a while."],
   include_seen: [
     "Let seen items back in",
