@@ -56,6 +56,7 @@ def test_a_read_only_install_without_a_home_keeps_its_kernels_in_the_data_folder
     subprocess.run([*sealed, sys.executable, "-c", "from foldin_core import Recommender"], env=environment, check=True)
     server = Server([*sealed, *sqlite_site.command("serve", "--port", 0)], environment, sqlite_site.folder / "log")
     try:
+        server.post("/v1/admin/retrain")
         eventually(lambda: server.process.poll() or list(sqlite_site.data_dir.glob("cache/kernels/*/*.nbi")))
         assert server.process.poll() is None, server.log
     finally:

@@ -127,7 +127,7 @@ class Machine(RuleBasedStateMachine):
 def test_the_service_behaves_like_dictionaries(site):
     shared = {"server": site.serve(), "version": None, "steps": Counter()}
     options = settings(
-        max_examples=2,
+        max_examples=4,
         stateful_step_count=40,
         derandomize=True,
         database=None,
