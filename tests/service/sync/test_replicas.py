@@ -157,8 +157,8 @@ def test_metrics_add_up_across_workers_and_a_killed_worker_is_replaced(sqlite_si
     ask_without(second)
     ask_without(first)
     pattern = r'foldin_requests_total\{method="GET",route="/v1/users/\{user_id\}/recommendations",status="200"\} (\S+)'
+    eventually(lambda: re.findall(pattern, fresh("/metrics").text) == ["10.0"], 30)  # it is counted after it is sent
     text = fresh("/metrics").text
-    assert re.findall(pattern, text) == ["10.0"]
     for name in (
         "request_duration_seconds",
         "commit_seconds",
