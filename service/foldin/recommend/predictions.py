@@ -115,7 +115,8 @@ async def predict(
         found = await asyncio.to_thread(_predict_many, memory, active, users, starts, keys)
     else:
         found = await _predict_each(memory, users, starts, keys, options)
-    ratings, lows, highs, bases = (column[np.argsort(order)] for column in found) if len(users) > 1 else found
+    as_asked = np.argsort(order)
+    ratings, lows, highs, bases = (column[as_asked] for column in found)
     return [
         {"user_id": user_id, "item_id": item_id, "rating": rating, "low": low, "high": high, "basis": BASES[basis]}
         for (user_id, item_id), rating, low, high, basis in zip(
